@@ -1,6 +1,6 @@
 //! `run` and `replay`: one run, whose output is the program's own.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write, stdin};
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -66,7 +66,12 @@ pub(super) fn run(RunArgs { file, seed, trace, world }: RunArgs) -> Result<u8> {
     let target = Target::with_settings(&file.file, world.settings(&file.args, seed.unwrap_or(0)))?;
     let mut chooser: Box<dyn Chooser> =
         seed.map_or(Box::new(Ordinary), |seed| Box::new(search::seeded(seed)));
-    Ok(conclude(&target, &target.run_with(&mut *chooser, trace.trace.is_some(), Some(printer()))?, &trace))
+    let mut simulation = target.simulation(trace.trace.is_some(), Some(printer()))?;
+    // A scenario says what its input is.
+    if !stdin().is_terminal() && target.file.extension().is_none_or(|extension| extension != "toml") {
+        simulation = simulation.with_input(stdin());
+    }
+    Ok(conclude(&target, &target.simulated(simulation.run(&mut *chooser))?, &trace))
 }
 
 pub(super) fn replay(ReplayArgs { schedule, trace, root }: ReplayArgs) -> Result<u8> {

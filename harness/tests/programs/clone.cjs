@@ -2,6 +2,26 @@
 const assert = require('node:assert/strict');
 const v8 = require('node:v8');
 
+{
+  const resizable = new ArrayBuffer(4, { maxByteLength: 8 });
+  const fixed = new Uint8Array(resizable, 0, 4);
+  const tracking = structuredClone(new Uint8Array(resizable));
+  tracking.buffer.resize(8);
+  assert.strictEqual(tracking.length, 8);
+  resizable.resize(1);
+  for (const value of [fixed, [].values(), 'a'.matchAll(/a/g), new FinalizationRegistry(() => {})]) {
+    assert.throws(() => structuredClone(value), { name: 'DataCloneError' });
+  }
+  assert.strictEqual(structuredClone(resizable, { transfer: [resizable] }).maxByteLength, 8);
+
+  /** @type {unknown[]} */
+  const shrinking = [{ get a() { return delete shrinking[1]; } }, 2];
+  assert.strictEqual(1 in structuredClone(shrinking), false);
+  assert.strictEqual(structuredClone(Object.defineProperty(/a/g, 'global', { value: false })).flags, 'g');
+  // An object with one property, which claims five.
+  assert.throws(() => require('node:v8').deserialize(Buffer.from('ff0f6f22016149027b05', 'hex')), /Unable to deserialize/);
+}
+
 const bytes = new Uint8Array([1, 2, 3, 4]);
 const value = {
   numbers: [1, -0, 2 ** 40, NaN, -(2n ** 70n), 0n],

@@ -3,6 +3,13 @@ const assert = require('node:assert/strict');
 const crypto = require('node:crypto');
 const { promisify } = require('node:util');
 
+assert.ok(['RSA-SHA256', 'blake2b512'].every((name) => crypto.getHashes().includes(name)));
+assert.ok(crypto.getCiphers().includes('chacha20-poly1305'));
+assert.strictEqual(crypto.hash('RSA-SHA3-224', '').slice(0, 8), '6b4e0342');
+assert.throws(() => crypto.createHash('md-5'), /Digest method not supported/);
+assert.throws(() => crypto.createHmac('none', 'key'), TypeError);
+assert.throws(() => crypto.pbkdf2Sync('password', 'salt', 1, 0, 'sha1'), /Deriving bits failed/);
+
 const hex = (bytes) => Buffer.from(bytes).toString('hex');
 
 assert.equal(crypto.createHash('md5').update('a').copy().update('bc').digest('hex'), '900150983cd24fb0d6963f7d28e17f72');

@@ -2,6 +2,15 @@
 const assert = require('node:assert/strict');
 const os = require('node:os');
 
+const heir = Object.create(process.env);
+heir.ONLY_HERE = 1;
+assert.deepStrictEqual([heir.ONLY_HERE, process.env.ONLY_HERE], [1, undefined]);
+assert.throws(() => process.setgroups?.([1, 'no-such-group']), { code: 'ERR_UNKNOWN_CREDENTIAL' });
+for (const [zone, offset] of Object.entries({ 'JST-9': -540, ':Asia/Tokyo': -540, '+05:30': 0, UTC: 0 })) {
+  process.env.TZ = zone;
+  assert.strictEqual(new Date(0).getTimezoneOffset(), offset, zone);
+}
+
 process.env.COUNT = 3;
 assert.equal(process.env.COUNT, '3');
 assert.throws(() => Object.defineProperty(process.env, 'A', { value: 'a' }), { code: 'ERR_INVALID_OBJECT_DEFINE_PROPERTY' });

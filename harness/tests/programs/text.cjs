@@ -2,6 +2,8 @@
 const assert = require('node:assert/strict');
 const { StringDecoder } = require('node:string_decoder');
 
+assert.throws(() => require('node:buffer').transcode(Buffer.from([0, 0xd8]), 'utf16le', 'utf8'), { code: 'U_INVALID_CHAR_FOUND' });
+
 const text = 'aé€😀z';
 for (const encoding of ['utf8', 'utf16le', 'base64']) {
   const bytes = Buffer.from(text, encoding === 'base64' ? 'utf8' : encoding);

@@ -12,4 +12,5 @@ assert.ok(types.isBoxedPrimitive(Object(1n)) && types.isNativeError(new TypeErro
 assert.equal((function here() { return getCallSites(1)[0].functionName; })(), 'here');
 assert.deepEqual(parseEnv('# note\nexport B = "x\\ny" # tail\nA=1 #2'), { A: '1', B: 'x\ny' });
 assert.throws(() => assert.ok(!inspect), { message: /assert\.ok\(!inspect\)/ });
+assert.deepEqual(parseEnv('=A=1\n=\nB= \nC=2\nD="open  '), { '': '', A: '1', B: 'C=2', D: '"open' });
 console.log('ok');

@@ -49,6 +49,28 @@ const global = new WebAssembly.Global({ value: 'i64', mutable: true }, 1n);
 global.value += 1n;
 assert.strictEqual(global.valueOf(), 2n);
 
+// Imports and exports keep their declared order.
+assert.deepStrictEqual(Object.keys(counting), ['twice', 'grow', 'trap', 'memory']);
+assert.strictEqual(counting.grow.name, '2');
+const header = [...bytes.subarray(0, 8)];
+const imports = [2, ...sized(2, name('m'), name('memory'), 2, 0, 0, name('m'), name('function'), 0, 0)];
+const importing = new WebAssembly.Module(new Uint8Array([...header, 1, ...sized(1, 0x60, 0, 0), ...imports]));
+assert.deepStrictEqual(WebAssembly.Module.imports(importing).map((item) => item.name), ['memory', 'function']);
+const [empty, other] = [0, 0].map((initial) => new WebAssembly.Memory({ initial }));
+assert.ok(new WebAssembly.Instance(importing, { m: { memory: empty, function() {} } }));
+
+assert.notStrictEqual(empty.buffer, other.buffer);
+const { buffer } = counting.memory;
+assert.throws(() => structuredClone(buffer, { transfer: [buffer] }), { name: 'DataCloneError' });
+counting.memory.grow(0);
+assert.strictEqual(buffer.byteLength, 0);
+assert.throws(() => empty.grow(-1), TypeError);
+assert.throws(() => new WebAssembly.Memory({ initial: 1, maximum: 70_000 }), RangeError);
+assert.strictEqual(new WebAssembly.Global({ value: 'i64' }, /** @type {any} */ ('5')).value, 5n);
+assert.strictEqual(new WebAssembly.Global({ value: 'externref' }).value, undefined);
+// A shared memory is valid, though it cannot be run.
+assert.strictEqual(WebAssembly.validate(new Uint8Array([...header, 5, ...sized(1, 3, 1, 1)])), true);
+
 WebAssembly.instantiate(bytes, { env: { back: () => 4 } }).then(({ module, instance }) => {
   assert.deepStrictEqual(WebAssembly.Module.imports(module), [{ module: 'env', name: 'back', kind: 'function' }]);
   assert.strictEqual(/** @type {any} */ (instance.exports).twice(), 8);

@@ -3,6 +3,17 @@ const assert = require('node:assert/strict');
 const { text } = require('node:stream/consumers');
 const zlib = require('node:zlib');
 
+{
+  // Frames may follow each other in a stream, and what follows the last is not consumed.
+  const frame = zlib.zstdCompressSync('a');
+  const stream = zlib.createZstdDecompress();
+  stream.write(frame);
+  stream.end(frame).toArray().then((chunks) => assert.strictEqual(chunks.join(''), 'aa'));
+  /** @type {any} */
+  const { engine } = zlib.zstdDecompressSync(Buffer.concat([frame, Buffer.alloc(3)]), { info: true });
+  assert.strictEqual(engine.bytesWritten, frame.length);
+}
+
 const long = 'all work and no play '.repeat(5000);
 const dictionary = Buffer.from('all work');
 

@@ -1,10 +1,10 @@
-// V8's CallSite objects, and the text of a stack. There are no `async` frames and no origins of `eval`.
+// V8's CallSite objects, and the text of a stack. There are no origins of `eval`.
 
 enum {
     EO_SITE_COLUMN, EO_SITE_ENCLOSING_COLUMN, EO_SITE_ENCLOSING_LINE, EO_SITE_FILE, EO_SITE_FUNCTION,
     EO_SITE_FUNCTION_NAME, EO_SITE_LINE, EO_SITE_METHOD_NAME, EO_SITE_POSITION, EO_SITE_THIS, EO_SITE_TYPE_NAME,
     EO_SITE_IS_CONSTRUCTOR, EO_SITE_IS_EVAL, EO_SITE_IS_TOPLEVEL, EO_SITE_TEXT,
-    EO_SITE_UNDEFINED, EO_SITE_NULL, EO_SITE_FALSE, EO_SITE_EMPTY,
+    EO_SITE_IS_ASYNC, EO_SITE_IS_PROMISE_ALL, EO_SITE_PROMISE_INDEX, EO_SITE_UNDEFINED, EO_SITE_FALSE, EO_SITE_EMPTY,
 };
 
 static bool eo_is_toplevel(JSContext *ctx, const EoSite *site)
@@ -105,6 +105,14 @@ static bool eo_put_callee(JSContext *ctx, StringBuffer *text, const EoSite *site
 static void eo_put_site(JSContext *ctx, StringBuffer *text, const EoSite *site)
 {
     JSFunctionBytecode *code = JS_GetFunctionBytecode(site->function);
+    if (site->is_async)
+        string_buffer_puts8(text, "async ");
+    if (site->combinator) {
+        char line[48];
+        snprintf(line, sizeof(line), "Promise.%s (index %u)", site->combinator, site->pc);
+        string_buffer_puts8(text, line);
+        return;
+    }
     bool named = eo_put_callee(ctx, text, site);
     if (named)
         string_buffer_puts8(text, " (");
@@ -148,7 +156,9 @@ static JSValue eo_call_site_get(JSContext *ctx, JSValueConst this_val, int argc,
     case EO_SITE_IS_CONSTRUCTOR: return js_bool(site->is_constructor);
     case EO_SITE_IS_EVAL: return js_bool(eo_is_eval(ctx, code));
     case EO_SITE_IS_TOPLEVEL: return js_bool(!site->is_constructor && eo_is_toplevel(ctx, site));
-    case EO_SITE_NULL: return JS_NULL;
+    case EO_SITE_IS_ASYNC: return js_bool(site->is_async);
+    case EO_SITE_IS_PROMISE_ALL: return js_bool(site->combinator && !strcmp(site->combinator, "all"));
+    case EO_SITE_PROMISE_INDEX: return site->combinator ? js_int32(site->pc) : JS_NULL;
     case EO_SITE_FALSE: return JS_FALSE;
     case EO_SITE_EMPTY: return js_empty_string(ctx->rt);
     case EO_SITE_TEXT:
@@ -172,16 +182,16 @@ static const JSCFunctionListEntry eo_call_site_methods[] = {
     EO_SITE_METHOD("getLineNumber", LINE),
     EO_SITE_METHOD("getMethodName", METHOD_NAME),
     EO_SITE_METHOD("getPosition", POSITION),
-    EO_SITE_METHOD("getPromiseIndex", NULL),
+    EO_SITE_METHOD("getPromiseIndex", PROMISE_INDEX),
     EO_SITE_METHOD("getScriptNameOrSourceURL", FILE),
     EO_SITE_METHOD("getScriptHash", EMPTY),
     EO_SITE_METHOD("getThis", THIS),
     EO_SITE_METHOD("getTypeName", TYPE_NAME),
-    EO_SITE_METHOD("isAsync", FALSE),
+    EO_SITE_METHOD("isAsync", IS_ASYNC),
     EO_SITE_METHOD("isConstructor", IS_CONSTRUCTOR),
     EO_SITE_METHOD("isEval", IS_EVAL),
     EO_SITE_METHOD("isNative", FALSE),
-    EO_SITE_METHOD("isPromiseAll", FALSE),
+    EO_SITE_METHOD("isPromiseAll", IS_PROMISE_ALL),
     EO_SITE_METHOD("isToplevel", IS_TOPLEVEL),
     EO_SITE_METHOD("toString", TEXT),
 };

@@ -81,6 +81,8 @@ JSContext *eo_new_context(JSRuntime *rt)
         return NULL;
     if (rt->eo.trace_key == JS_ATOM_NULL)
         eo_init_runtime(ctx);
+    else
+        rt->eo.steps += JS_INTERRUPT_COUNTER_INIT; // a context reports its steps in batches, and may never fill one
     ctx->interrupt_counter = JS_INTERRUPT_COUNTER_INIT;
     if (JS_AddIntrinsicBaseObjects(ctx) || JS_AddIntrinsicDate(ctx) || JS_AddIntrinsicEval(ctx) ||
         JS_AddIntrinsicRegExp(ctx) || JS_AddIntrinsicJSON(ctx) || JS_AddIntrinsicProxy(ctx) ||
@@ -127,6 +129,14 @@ uintptr_t eo_swap_stack_limit(JSRuntime *rt, uintptr_t lowest_address)
     uintptr_t old = rt->stack_limit;
     rt->stack_limit = lowest_address;
     return old;
+}
+
+int eo_check_stack(JSContext *ctx)
+{
+    if (!js_check_stack_overflow(ctx->rt, 0))
+        return 0;
+    JS_ThrowStackOverflow(ctx);
+    return -1;
 }
 
 size_t eo_heap_size(JSContext *ctx)

@@ -8,6 +8,8 @@ typedef struct {
     JSValue receiver;
     uint32_t pc;
     bool is_constructor;
+    bool is_async;
+    const char *combinator; // such as "all", for a site of `Promise.all`. Its `pc` is the index.
 } EoSite;
 
 // The opaque data of JS_CLASS_CALL_SITE: an error's frames, or the single frame of a visible call site.
@@ -24,6 +26,7 @@ typedef struct {
 } EoFrame;
 
 static JSValue eo_format_stack(JSContext *ctx, JSValueConst error, const EoTrace *trace);
+static int eo_async_sites(JSStackFrame *outermost, EoSite *sites, int room);
 
 static bool eo_atom_starts_with(JSRuntime *rt, JSAtom atom, const char *prefix)
 {
@@ -238,14 +241,20 @@ static void eo_capture(JSContext *ctx, JSValueConst error, JSStackFrame *frame, 
     if (js_arith_to_float64(limit, &wanted)) {
         EoSite sites[EO_MAX_SITES];
         int count = 0;
-        for (bool skipping = JS_IsObject(until); frame; frame = frame->prev_frame) {
-            if (count == EO_MAX_SITES || !(count + 1 <= wanted))
-                break;
+        int room = wanted >= 0 ? fmin(wanted, EO_MAX_SITES) : 0;
+        bool skipping = JS_IsObject(until);
+        JSStackFrame *resumed = NULL;
+        for (; frame && count < room; frame = frame->prev_frame) {
+            JSClassID kind = JS_GetClassID(frame->cur_func);
+            if (kind == JS_CLASS_ASYNC_FUNCTION || kind == JS_CLASS_ASYNC_GENERATOR_FUNCTION)
+                resumed = frame;
             if (skipping)
                 skipping = JS_VALUE_GET_PTR(frame->cur_func) != JS_VALUE_GET_PTR(until);
             else if (eo_is_shown(frame->cur_func))
                 sites[count++] = (EoSite){frame->cur_func, frame->receiver, eo_frame_pc(frame), frame->is_constructor};
         }
+        if (resumed && !skipping)
+            count += eo_async_sites(resumed, sites + count, room - count);
         trace = eo_new_trace(ctx, sites, count);
     }
     eo_set_private(ctx, object, rt->eo.trace_key, JS_IsException(trace) ? JS_UNDEFINED : trace);

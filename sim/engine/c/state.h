@@ -109,6 +109,7 @@ static JSCFunctionData eo_close_and_rethrow;
 static bool eo_awaits_empty_resource(struct JSFunctionBytecode *code, JSValue *variables, int index);
 
 static void eo_sort(struct ValueSlot *slots, size_t count, void *comparison);
+static void eo_merge_sort(uint32_t *indices, size_t count, uint32_t *aside, void *comparison);
 static void eo_remember_match(JSContext *ctx, JSValueConst input, uint8_t **captures, int count);
 
 static const char *eo_reword(const char *format);

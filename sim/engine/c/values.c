@@ -104,6 +104,9 @@ uint8_t eo_class_of(JSValueConst value)
         [JS_CLASS_MAP_ITERATOR] = 25, [JS_CLASS_SET_ITERATOR] = 26,
         [JS_CLASS_GENERATOR] = 27, [JS_CLASS_ASYNC_GENERATOR] = 28,
         [JS_CLASS_PROXY] = 29, [JS_CLASS_PROMISE] = 30, [JS_CLASS_WEAK_REF] = 31,
+        [JS_CLASS_ITERATOR_HELPER] = 31, [JS_CLASS_ITERATOR_WRAP] = 31,
+        [JS_CLASS_ARRAY_ITERATOR ... JS_CLASS_REGEXP_STRING_ITERATOR] = 31,
+        [JS_CLASS_DISPOSABLE_STACK] = 31, [JS_CLASS_FINALIZATION_REGISTRY] = 31, [JS_CLASS_RAWJSON] = 31,
     };
     if (!JS_IsObject(value))
         return 0;
@@ -213,6 +216,16 @@ JSValue eo_view_buffer(JSValueConst value, size_t *offset)
         return JS_UNDEFINED;
     *offset = view->offset;
     return js_dup(JS_MKPTR(JS_TAG_OBJECT, view->buffer));
+}
+
+// Mirrors Rust's `Extent`.
+uint8_t eo_view_extent(JSValueConst value)
+{
+    JSTypedArray *view = eo_view(value);
+    if (!view)
+        return 0;
+    bool is_outside = view->obj->class_id == JS_CLASS_DATAVIEW ? dataview_is_oob(view->obj) : typed_array_is_oob(view->obj);
+    return is_outside ? 2 : view->track_rab && array_buffer_is_resizable(view->buffer->u.array_buffer);
 }
 
 JSValue eo_new_array_buffer(JSContext *ctx, size_t len)

@@ -209,6 +209,35 @@ fn sort() {
     let stable = "const rows = Array.from({ length: 5000 }, (_, i) => [(i * 7919) % 97, i]).sort((a, b) => a[0] - b[0]);
         out = new Set(rows).size + ' ' + rows.every((r, i) => !i || (r[0] - rows[i - 1][0] || r[1] - rows[i - 1][1]) > 0)";
     assert_eq!(out(stable), "5000 true");
+    // A digest of the calls, over inputs that gallop in both directions, and with an inconsistent comparator.
+    let long = "var out = 0, seed = 1; const random = (n) => (seed = seed * 48271 % 2147483647) % n;
+        for (let round = 0; round < 40; round++) {
+            const period = 1 + random(300), items = Array.from({ length: random(1500) }, (_, i) => round % 2 ? i % period : random(period));
+            items.sort((a, b) => (out = (out * 31 + a * 7 + b) | 0, round % 5 ? a - b : random(3) - 1));
+        }";
+    assert_eq!(out(long), "608446122");
+}
+
+#[test]
+fn sort_in_place() {
+    let source = "var out = []; new Uint8Array([3, 1, 4, 1, 5]).sort((a, b) => (out.push(`${a}${b}`), a - b));
+        Object.freeze([1]).sort(); try { Object.freeze([1, 2]).sort() } catch (error) { out.push(error.name) }";
+    assert_eq!(out(source), "31,15,41,45,11,31,34,TypeError");
+}
+
+#[test]
+fn proxy_accessors() {
+    let source = "const proxy = new Proxy({ get a() {} }, { getOwnPropertyDescriptor: Reflect.getOwnPropertyDescriptor });
+        var out = Object.keys(Object.getOwnPropertyDescriptor(proxy, 'a'))";
+    assert_eq!(out(source), "get,set,enumerable,configurable");
+}
+
+#[test]
+fn a_new_context_costs_steps() {
+    let js = Js::new();
+    let before = js.steps();
+    js.new_context();
+    assert_eq!(js.steps() - before, 10_000);
 }
 
 #[test]
@@ -250,7 +279,7 @@ fn wording() {
 #[test]
 fn borrowed_buffers() {
     let js = Js::new();
-    js.add_webassembly(&js.global()).unwrap();
+    js.add_webassembly(&js.global(), Js::throw_type_error).unwrap();
     let source = "const { buffer } = new Memory({ initial: 1 }); try { buffer.transfer() } catch (e) { out = [e.name, buffer.detached] }";
     assert_eq!(run(js, source), "TypeError,false");
 }

@@ -1,10 +1,11 @@
-// Writes the other files of this folder: the names and constants of Node's bindings, its option defaults
-// and its build settings. Run it with Node 24.16.0 for Linux x64 and an empty environment:
+// Writes the other files of this folder: the names and constants of Node's bindings, its option defaults,
+// its algorithms and its build settings. Run it with Node 24.16.0 for Linux x64 and an empty environment:
 //
 //   env -i node --expose-internals sim/node/data/generate.cjs
 'use strict';
 
 const assert = require('node:assert');
+const crypto = require('node:crypto');
 const fs = require('node:fs');
 const path = require('node:path');
 // @ts-expect-error Node's internal modules have no types.
@@ -95,5 +96,7 @@ const { version, versions, arch, platform, release } = process;
 write('bindings.rs', `&[\n${bindings().join('\n')}\n]`);
 write('options.rs', membersOf(sorted(optionDefaults()), 'options'));
 write('process.rs', membersOf({ version, versions, arch, platform, release }, 'process'));
+write('hashes.txt', crypto.getHashes().join('\n'));
+write('ciphers.txt', crypto.getCiphers().join('\n'));
 write('options.json', quote(optionSyntax()));
 write('config.json', quote(process.config, (key, value) => (key === 'node_library_files' ? undefined : value)));

@@ -7,10 +7,11 @@ const { kClone, kDeserialize, markTransferMode } = require('internal/worker/js_t
 
 const AF_INET = 2;
 
-/** Both kinds of handle are plain data. A cloned list is a copy, where Node shares it between threads. */
+/** Both kinds of handle are plain data. Node shares a cloned list between threads, so here it may not change. */
 class Handle {
   /** @type {object | undefined} */
   #waitingDetail;
+  isShared = false;
 
   constructor() {
     markTransferMode(this, true, false);
@@ -25,6 +26,7 @@ class Handle {
   }
 
   [kClone]() {
+    this.isShared = true;
     return { data: { ...this }, deserializeInfo: 'block_list' };
   }
 
@@ -65,33 +67,42 @@ class SocketAddress extends Handle {
   }
 }
 
+/** @type {(a: SocketAddress, b: SocketAddress) => boolean} IPv4 has no order with the rest of IPv6. */
+const areComparable = (a, b) => a.bits === b.bits || a.number >> 32n === b.number >> 32n;
+
 class BlockList extends Handle {
-  /** @type {{text: string, first: bigint, last: bigint}[]} The newest first. */
+  /** @type {{text: string, first: bigint, last: bigint, ends?: SocketAddress[]}[]} The newest first. */
   rules = [];
+
+  /** @param {BlockList['rules'][0]} rule */
+  add(rule) {
+    if (this.isShared) binding.notSimulated('changing a BlockList that has been cloned');
+    this.rules.unshift(rule);
+  }
 
   /** @param {SocketAddress} address */
   addAddress({ familyName, fields, number }) {
-    this.rules.unshift({ text: `Address: ${familyName} ${fields.address}`, first: number, last: number });
+    this.add({ text: `Address: ${familyName} ${fields.address}`, first: number, last: number });
   }
 
   /** @type {(start: SocketAddress, end: SocketAddress) => boolean} */
   addRange(start, end) {
-    if (start.number > end.number) return false;
+    if (areComparable(start, end) && start.number > end.number) return false;
     const text = `Range: ${start.familyName} ${start.fields.address}-${end.fields.address}`;
-    this.rules.unshift({ text, first: start.number, last: end.number });
+    this.add({ text, first: start.number, last: end.number, ends: [start, end] });
     return true;
   }
 
   /** @type {(network: SocketAddress, prefix: number) => void} */
   addSubnet({ familyName, fields, number, bits }, prefix) {
     const hosts = (1n << BigInt(bits - prefix)) - 1n;
-    const text = `Subnet: ${familyName} ${fields.address}/${prefix}`;
-    this.rules.unshift({ text, first: number & ~hosts, last: number | hosts });
+    this.add({ text: `Subnet: ${familyName} ${fields.address}/${prefix}`, first: number & ~hosts, last: number | hosts });
   }
 
   /** @param {SocketAddress} address */
-  check({ number }) {
-    return this.rules.some(({ first, last }) => first <= number && number <= last);
+  check(address) {
+    return this.rules.some(({ first, last, ends = [] }) =>
+      first <= address.number && address.number <= last && ends.every((end) => areComparable(address, end)));
   }
 
   getRules() {

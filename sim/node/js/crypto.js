@@ -125,14 +125,17 @@ const jobClass = (name, work) =>
 
     run() {
       if (!this.#isAsync) return this.#answer;
-      return visitPool(name, () => /** @type {any} */ (this).ondone(...this.#answer));
+      return visitPool(name, this, () => /** @type {any} */ (this).ondone(...this.#answer));
     }
   };
 
+/** OpenSSL refuses to derive nothing. */
+const unlessEmpty = (/** @type {ArrayBuffer} */ bits) => (bits.byteLength > 0 ? bits : new Error('Deriving bits failed'));
+
 binding.RandomBytesJob = jobClass('randomBytes', fillRandom);
-binding.PBKDF2Job = jobClass('pbkdf2', binding.derivePbkdf2);
+binding.PBKDF2Job = jobClass('pbkdf2', (...parameters) => unlessEmpty(binding.derivePbkdf2(...parameters)));
 binding.ScryptJob = jobClass('scrypt', binding.deriveScrypt);
-binding.HKDFJob = jobClass('hkdf', binding.deriveHkdf);
+binding.HKDFJob = jobClass('hkdf', (...parameters) => unlessEmpty(binding.deriveHkdf(...parameters)));
 
 binding.SecretKeyGenJob = jobClass('generateKey', (bits) => {
   const [secret, handle] = [new Uint8Array(bits >>> 3), new KeyObjectHandle()];

@@ -1,16 +1,39 @@
 // The `.env` format of `util.parseEnv` and `process.loadEnvFile`.
 'use strict';
 
-const ASSIGNMENT = /^[ \t]*([^#=\s][^=\n]*)=[ \t]*(?:(["'`])([^]*?)\2[^\n]*|([^\n]*))/gm;
+/** Only these count as space. */
+const trim = (/** @type {string} */ text) => text.replace(/^[ \t\n]+|[ \t\n]+$/g, '');
 
-binding.parseEnv = (/** @type {string} */ text) => {
-  const found = new Map();
-  for (const [, left, quote, quoted, bare] of text.replaceAll('\r', '').matchAll(ASSIGNMENT)) {
-    const name = left.trim().replace(/^export /, '').trim();
-    if (quote !== undefined) found.set(name, quote === '"' ? quoted.replaceAll('\\n', '\n') : quoted);
-    else found.set(name, /^["'`]/.test(bare) ? bare : bare.split('#', 1)[0].trim());
+const NAME = /#[^\n]*\n?|\n|([^=\n]*)=|[^\n]+[ \t\n]*/y;
+/** Between quotes, with a quote that nothing closes, or bare. Only a bare value takes the space that follows. */
+const VALUE = /(["'`])([^]*?)\1[^\n]*\n?|(["'`][^\n]*)[ \t\n]*|([^\n#]*)[^\n]*[ \t\n]*/y;
+const SPACE = /[ \t\n]*/y;
+
+binding.parseEnv = (/** @type {string} */ given) => {
+  const [text, found] = [trim(given.replaceAll('\r', '')), new Map()];
+  let at = 0;
+  const take = (/** @type {RegExp} */ pattern) => {
+    pattern.lastIndex = at;
+    const match = pattern.exec(text) ?? [];
+    at = pattern.lastIndex;
+    return match;
+  };
+  while (at < text.length) {
+    const [, left] = take(NAME);
+    if (left === undefined) continue;
+    const name = trim(left);
+    if (at === text.length || text[at] === '\n') {
+      found.set(name, '');
+      continue;
+    }
+    // A value may start on a later line. After an `=` with no name before it, an assignment starts instead.
+    take(SPACE);
+    if (name === '') continue;
+    const [, quote, quoted, unclosed, bare] = take(VALUE);
+    const value = quote === '"' ? quoted.replaceAll('\\n', '\n') : (quoted ?? unclosed ?? trim(bare));
+    found.set(trim(name.replace(/^export /, '')), value);
   }
-  return Object.fromEntries([...found].sort(([a], [b]) => (a < b ? -1 : 1)));
+  return Object.assign({}, Object.fromEntries([...found].sort(([a], [b]) => (a < b ? -1 : 1))));
 };
 
 binding.loadEnvFile = (path = '.env') => {

@@ -1,15 +1,16 @@
 // `process.env`: an object that holds only strings. Reads go straight to `binding.variables`.
 'use strict';
 
-const { ObjectHasOwn, Proxy, ReflectDefineProperty, StringPrototypeSplit, TypeError } = primordials;
+const { ObjectHasOwn, Proxy, ReflectDefineProperty, ReflectSet, StringPrototypeSplit, StringPrototypeToWellFormed,
+  TypeError } = primordials;
 const { variables, changed } = binding;
 
 /**
- * A C string ends at its first NUL.
+ * A C string is UTF-8, and ends at its first NUL.
  * @param {unknown} value
  * @returns {string}
  */
-const asCString = (value) => StringPrototypeSplit(`${value}`, '\0', 1)[0];
+const asCString = (value) => StringPrototypeToWellFormed(StringPrototypeSplit(`${value}`, '\0', 1)[0]);
 
 /**
  * @param {string | symbol} key
@@ -34,7 +35,9 @@ function refuse(problem) {
 
 /** @type {ProxyHandler<object>} */
 const handler = {
-  set: (_, key, value) => assign(key, value),
+  // An object that inherits from it gets a property of its own.
+  set: (_, key, value, receiver) =>
+    receiver === binding.env ? assign(key, value) : ReflectSet(variables, key, value, receiver),
   defineProperty(_, key, descriptor) {
     if (ObjectHasOwn(descriptor, 'get') || ObjectHasOwn(descriptor, 'set')) {
       throw refuse('does not accept an accessor(getter/setter) descriptor');

@@ -42,7 +42,9 @@ binding.parse = (words, values, forWorker) => {
     } else if (type === BOOLEAN) {
       values[name] = !isNegated;
       values[`--no-${name.slice(2)}`] = isNegated;
-    } else if (type !== NO_OP && type !== V8_OPTION) {
+    } else if (type === V8_OPTION) {
+      values[name] = !isNegated;
+    } else if (type !== NO_OP) {
       const value = attached ?? rest.shift();
       if (!value) wrong.push(`${name} requires an argument`);
       else if (type === STRING_LIST) values[name].push(value);

@@ -1,10 +1,10 @@
-// How the global object of a `vm` context and its sandbox share properties: the sandbox is asked first, and gets
-// every write.
+// How the global object of a `vm` context and its sandbox share properties: the sandbox is asked first, and a write
+// goes to both.
 'use strict';
 
 const {
-  ArrayFrom,
   ObjectDefineProperty,
+  ObjectHasOwn,
   ObjectKeys,
   ReflectDefineProperty,
   ReflectDeleteProperty,
@@ -13,7 +13,6 @@ const {
   ReflectHas,
   ReflectOwnKeys,
   ReflectSet,
-  SafeSet,
 } = primordials;
 
 /** @typedef {string | symbol} Key */
@@ -21,8 +20,9 @@ const {
 /**
  * Adds what V8 gives every context beyond the language.
  * @param {object} global
+ * @param {boolean} allowsWasm
  */
-binding.addGlobals = (global) => {
+binding.addGlobals = (global, allowsWasm) => {
   // V8's own console prints only to an inspector.
   /** @type {Record<string, () => void>} */
   const console = {};
@@ -31,7 +31,11 @@ binding.addGlobals = (global) => {
   for (const name of ['Intl', 'WebAssembly']) {
     /** @param {unknown} value */
     const set = (value) => ObjectDefineProperty(global, name, { __proto__: null, value, writable: true });
-    ObjectDefineProperty(global, name, { __proto__: null, get: () => primordials.globalThis[name], set, configurable: true });
+    const get = () =>
+      name === 'WebAssembly' && !allowsWasm
+        ? binding.notSimulated('WebAssembly in a vm context that forbids it')
+        : primordials.globalThis[name];
+    ObjectDefineProperty(global, name, { __proto__: null, get, set, configurable: true });
   }
 };
 
@@ -65,9 +69,12 @@ binding.makeHandler = (sandbox, global) => ({
   /** @type {(target: object, key: Key, value: unknown) => boolean} */
   set(_, key, value) {
     const declared = ReflectGetOwnPropertyDescriptor(global, key);
-    if (declared?.writable === false) return false;
-    if (declared?.writable) ReflectSet(global, key, value);
-    return ReflectSet(sandbox, key, value);
+    const shared = ReflectGetOwnPropertyDescriptor(sandbox, key);
+    if (declared?.writable === false || shared?.writable === false) return false;
+    if (shared !== undefined && !ObjectHasOwn(shared, 'value')) return ReflectSet(sandbox, key, value);
+    // A new symbol stays out of the sandbox, and a sandbox that takes no new property is passed over.
+    if (typeof key === 'string' || declared !== undefined || ReflectHas(sandbox, key)) ReflectSet(sandbox, key, value);
+    return ReflectSet(global, key, value);
   },
 
   /** @type {(target: object, key: Key) => PropertyDescriptor | undefined} */
@@ -82,17 +89,26 @@ binding.makeHandler = (sandbox, global) => ({
 
   /** @type {(target: object, key: Key, descriptor: PropertyDescriptor) => boolean} */
   defineProperty(_, key, descriptor) {
-    if (descriptor.configurable === false || ReflectGetOwnPropertyDescriptor(global, key) !== undefined) {
-      if (!ReflectDefineProperty(global, key, descriptor)) return false;
-      // A declared function stays an ordinary property of the sandbox.
-      const declared = ReflectGetOwnPropertyDescriptor(global, key);
-      if (declared.writable && declared.enumerable) return ReflectSet(sandbox, key, declared.value);
-    }
-    return ReflectDefineProperty(sandbox, key, descriptor);
+    if (isFixed(global, key)) return ReflectDefineProperty(global, key, descriptor);
+    // A declared function stays an ordinary property of the sandbox.
+    const isDeclaration = descriptor.writable && descriptor.enumerable && descriptor.configurable === false;
+    if (isDeclaration) ReflectSet(sandbox, key, descriptor.value);
+    else if (!ReflectDefineProperty(sandbox, key, descriptor) && ObjectHasOwn(sandbox, key)) return false;
+    // What the descriptor leaves out is kept from the sandbox's property.
+    const whole = !isDeclaration && !ObjectHasOwn(global, key) && ReflectGetOwnPropertyDescriptor(sandbox, key);
+    return ReflectDefineProperty(global, key, whole || descriptor);
   },
 
   /** @type {(target: object, key: Key) => boolean} */
   deleteProperty: (_, key) => ReflectDeleteProperty(sandbox, key) && ReflectDeleteProperty(global, key),
 
-  ownKeys: () => ArrayFrom(new SafeSet([...ReflectOwnKeys(global), ...ReflectOwnKeys(sandbox)])),
+  ownKeys() {
+    // An object puts its indices first and its symbols last.
+    /** @type {Record<Key, boolean>} */
+    const keys = { __proto__: /** @type {any} */ (null) };
+    for (const key of [...ReflectOwnKeys(global), ...ReflectOwnKeys(sandbox)]) keys[key] = true;
+    return ReflectOwnKeys(keys);
+  },
+
+  preventExtensions: () => false,
 });

@@ -1,7 +1,7 @@
 // The `WebAssembly` namespace: its errors and promise forms. The engine adds the classes.
 'use strict';
 
-const { Error, ObjectDefineProperty, Promise, PromisePrototypeThen, Proxy, ReflectConstruct, SymbolToStringTag } =
+const { Error, ObjectDefineProperty, Promise, PromisePrototypeThen, PromiseReject, SymbolToStringTag, TypeError } =
   primordials;
 const { codes } = require('internal/errors');
 
@@ -22,14 +22,16 @@ for (const name of ['Module', 'Instance', 'Memory', 'Table', 'Global']) {
   define(namespace[name].prototype, SymbolToStringTag, `WebAssembly.${name}`);
 }
 const { Instance, Module } = namespace;
-
-// The engine would refuse a shared memory with an error that the program could catch.
-namespace.Memory = new Proxy(namespace.Memory, {
-  /** @type {(target: Function, args: any[], newTarget: Function) => object} */
-  construct: (target, args, newTarget) =>
-    args[0]?.shared ? binding.notSimulated('a shared WebAssembly.Memory') : ReflectConstruct(target, args, newTarget),
+for (const name of ['Tag', 'Exception']) {
+  define(namespace, name, function () {
+    binding.notSimulated(`WebAssembly.${name}`);
+  });
+}
+ObjectDefineProperty(namespace, 'JSTag', {
+  __proto__: null,
+  get: () => binding.notSimulated('WebAssembly.JSTag'),
+  configurable: true,
 });
-define(namespace.Memory.prototype, 'constructor', namespace.Memory);
 
 /**
  * Reads the bytes now, and settles with what `finish` makes of the module in a later turn of the loop.
@@ -48,7 +50,7 @@ const compileThen = (bytes, finish) =>
         }
       });
     } catch (error) {
-      if (!(error instanceof namespace.CompileError)) throw error;
+      if (!(error instanceof namespace.CompileError) || /** @type {ArrayBuffer} */ (bytes).byteLength === 0) throw error;
       binding.inBackground(() => reject(error));
     }
   });
@@ -69,10 +71,13 @@ async function bytesOf(source) {
 const compile = (bytes) => compileThen(bytes, (module) => module);
 
 /** @type {(source: unknown, imports?: object) => Promise<unknown>} */
-const instantiate = (source, imports) =>
-  source instanceof Module
-    ? (async () => new Instance(source, imports))()
-    : compileThen(source, (module) => ({ module, instance: new Instance(module, imports) }));
+const instantiate = (source, imports) => {
+  if (imports !== undefined && Object(imports) !== imports) {
+    return PromiseReject(new TypeError('WebAssembly.instantiate(): Argument 1 must be an object'));
+  }
+  if (source instanceof Module) return (async () => new Instance(source, imports))();
+  return compileThen(source, (module) => ({ module, instance: new Instance(module, imports) }));
+};
 
 namespace.compile = compile;
 namespace.instantiate = instantiate;

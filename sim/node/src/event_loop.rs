@@ -11,7 +11,7 @@ use everyorder_engine::{Js, Result};
 use everyorder_kernel::disk::{Reply, Request};
 use everyorder_kernel::{Errno, Event, HandleEvent, HandleId, OpId, Program, Work};
 
-use crate::bindings::async_wrap::AsyncContext;
+use crate::bindings::async_wrap::{self, AsyncContext};
 use crate::bindings::{errors, task_queue, timers};
 use crate::{Ending, Limit, boot, trace, world};
 
@@ -25,7 +25,8 @@ type Listener = Rc<dyn Fn(Js, HandleEvent)>;
 
 struct Job {
     done: Box<dyn FnOnce(Js, Outcome) -> Result<()>>,
-    context: AsyncContext,
+    /// A computation has none, since its callback opens the scope of whatever it works for.
+    context: Option<AsyncContext>,
     /// Its name among the active resources, if Node lists it.
     request_name: Option<&'static str>,
     is_private: bool,
@@ -43,7 +44,8 @@ struct Loop {
     steps_at_callback: Cell<u64>,
 }
 
-/// One trip through the thread pool. `done` runs in a callback scope, in the present async context.
+/// One trip through the thread pool. `done` runs in a callback scope and, unless the work is a computation, in the
+/// present async context.
 pub(crate) fn submit(js: Js, work: Work, done: impl FnOnce(Js, Outcome) -> Result<()> + 'static) {
     let (state, thread) = (js.state::<Loop>(), world::thread(js));
     if !world::kernel(js).has_pool(thread) {
@@ -53,11 +55,12 @@ pub(crate) fn submit(js: Js, work: Work, done: impl FnOnce(Js, Outcome) -> Resul
     let is_observed = world::kernel(js).is_observed();
     let is_private = is_observed && is_private(js, &work);
     let (provider, request_name) = match work {
-        Work::Disk(_) => ("FSREQCALLBACK", Some("FSReqCallback")),
-        Work::Lookup(..) => ("GETADDRINFOREQWRAP", Some("GetAddrInfoReqWrap")),
-        Work::Compute(name) => (name, None),
-    };
-    let context = AsyncContext::anonymous(js, provider);
+        Work::Disk(_) => Some(("FSREQCALLBACK", "FSReqCallback")),
+        Work::Lookup(..) => Some(("GETADDRINFOREQWRAP", "GetAddrInfoReqWrap")),
+        Work::Compute(_) => None,
+    }
+    .unzip();
+    let context = provider.map(|provider| AsyncContext::anonymous(js, provider));
     let op = world::kernel(js).submit(thread, work);
     state.jobs.borrow_mut().insert(op, Job { done: Box::new(done), context, request_name, is_private });
 }
@@ -147,7 +150,10 @@ impl NodeLoop {
         if is_private {
             trace::forget_user_code(js);
         }
-        callback_scope(js, || context.scope(|| done(js, outcome)));
+        callback_scope(js, || match &context {
+            Some(context) => context.scope(|| done(js, outcome)),
+            None => done(js, outcome),
+        });
         state.follow_ups.take() != Some(1) || trace::has_user_code_run(js)
     }
 
@@ -159,9 +165,10 @@ impl NodeLoop {
         }
         let has_natives = has_native_immediates(js);
         // Node opens a scope here in every turn, which drains what a handled throw left behind.
-        if has_natives || task_queue::has_work(js) {
+        if has_natives || task_queue::has_work(js) || async_wrap::has_destroyed(js) {
             trace::begin(js, trace::Kind::Immediate);
             callback_scope(js, || {
+                async_wrap::report_destroyed(js);
                 for callback in js.state::<Loop>().immediates.take() {
                     callback(js).unwrap_or_else(|_| report_uncaught(js));
                 }

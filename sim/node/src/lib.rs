@@ -19,6 +19,7 @@ mod resource;
 mod setup;
 mod shape;
 mod simulation;
+mod standard_input;
 pub mod trace;
 mod watchdog;
 mod world;

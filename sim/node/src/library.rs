@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use everyorder_engine::{Call, Js, Result, Value};
 
-use crate::{boot, world};
+use crate::boot;
 
 struct Module {
     id: &'static str,
@@ -78,8 +78,7 @@ pub fn own(js: Js, name: &'static str) -> Result<Value> {
     if let Some((_, exports)) = loaded.borrow().iter().find(|(known, _)| *known == name) {
         return Ok(exports.clone());
     }
-    let exports =
-        js.functions(&[("notSimulated", |call| world::not_simulated(call.js, &call.arg(0).to_string()?))])?;
+    let exports = js.functions(&[("notSimulated", crate::bindings::inert::not_simulated)])?;
     run_own(js, name, &exports)?;
     loaded.borrow_mut().push((name, exports.clone()));
     Ok(exports)

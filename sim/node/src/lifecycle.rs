@@ -3,9 +3,9 @@
 use everyorder_engine::{Js, Result, STACK_SIZE};
 use everyorder_kernel::{ThreadId, Time, run_loop};
 
+use crate::bindings::async_wrap;
 use crate::bindings::performance::{self, Milestone};
 use crate::bindings::process_methods::exit_code;
-use crate::bindings::task_queue;
 use crate::event_loop::{self, NodeLoop};
 use crate::process::{self, Role};
 use crate::world::{self, World};
@@ -118,6 +118,7 @@ pub(crate) fn run_to_exit(js: Js, main: impl FnOnce(Js) -> Result<()>) -> ! {
     loop {
         run_loop(&world.kernel, thread, &mut NodeLoop(js));
         trace::begin(js, trace::Kind::BeforeExit);
+        async_wrap::report_destroyed(js);
         event_loop::callback_scope(js, || emit(js, "beforeExit"));
         if !world.kernel.borrow().is_alive(thread) {
             break;
@@ -135,7 +136,7 @@ fn emit(js: Js, event: &str) -> Result<()> {
     boot::process_object(js).call_method("emit", (event, exit_code(js).unwrap_or(0))).map(drop)
 }
 
-/// After `exit`, only microtasks run.
+/// After `exit`, microtasks run and rejections are reported, but no tick can be queued.
 fn emit_exit(js: Js) -> Result<i32> {
     trace::begin(js, trace::Kind::Exit);
     boot::process_object(js).set("_exiting", true)?;
@@ -144,7 +145,6 @@ fn emit_exit(js: Js) -> Result<i32> {
     {
         boot::process_object(js).set("exitCode", code)?;
     }
-    emit(js, "exit")?;
-    task_queue::run_microtasks(js);
+    event_loop::callback_scope(js, || emit(js, "exit"));
     Ok(exit_code(js).unwrap_or(0))
 }

@@ -1,4 +1,4 @@
-//! The few things that cross the arena's wall: choices, notes, the project's files, output and the result.
+//! The few things that cross the arena's wall: choices, notes, the project's files, input, output and the result.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -16,6 +16,7 @@ use crate::{Printer, Run};
 pub(crate) struct Outside {
     pub(crate) project: Rc<dyn Lower>,
     pub(crate) printer: Option<Printer>,
+    pub(crate) input: Option<Box<dyn std::io::Read>>,
     pub(crate) notes: Vec<Note>,
     pub(crate) choice: Option<Choice>,
     pub(crate) reply: Reply,

@@ -40,6 +40,7 @@ impl Simulation {
         let outside = Outside {
             project,
             printer,
+            input: None,
             notes: Vec::new(),
             choice: None,
             reply: Reply::default(),
@@ -80,6 +81,12 @@ impl Simulation {
                 Progress::Ended(run) => return *run,
             }
         }
+    }
+
+    /// Gives a simulation that will not be rewound its standard input.
+    pub fn with_input(mut self, input: impl io::Read + 'static) -> Self {
+        self.outside.input = Some(Box::new(input));
+        self
     }
 
     /// A whole run of a new simulation.

@@ -37,6 +37,16 @@ elements! {
     f64 => JSTypedArrayEnum_JS_TYPED_ARRAY_FLOAT64,
 }
 
+/// How much of its buffer a view shows. Mirrors `eo_view_extent`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Fixed,
+    /// Up to the end, as the buffer is resized.
+    Tracking,
+    /// Its buffer has shrunk or is detached.
+    OutOfBounds,
+}
+
 impl Js {
     /// A buffer of zeros.
     pub fn array_buffer(self, len: usize) -> Result<Value> {
@@ -86,6 +96,16 @@ impl Value {
         // SAFETY: the value is live and the result is owned.
         let buffer = unsafe { self.js.own(ffi::eo_view_buffer(self.raw, &mut offset)) };
         buffer.is_object().then_some((buffer, offset))
+    }
+
+    /// `Fixed` for anything but a view.
+    pub fn extent(&self) -> Extent {
+        // SAFETY: the value is live.
+        match unsafe { ffi::eo_view_extent(self.raw) } {
+            0 => Extent::Fixed,
+            1 => Extent::Tracking,
+            _ => Extent::OutOfBounds,
+        }
     }
 
     /// Valid until JavaScript next runs.

@@ -180,6 +180,12 @@ impl Js {
         };
     }
 
+    /// Throws that `RangeError` if the stack has passed the limit. Native code that recurses calls it at each level.
+    pub fn check_stack(self) -> Result<()> {
+        // SAFETY: the context is live.
+        status(unsafe { ffi::eo_check_stack(self.raw()) }).map(drop)
+    }
+
     /// Frees unreachable cycles. Everything else is freed as its last reference goes.
     pub fn run_gc(self) {
         // SAFETY: the runtime is live.

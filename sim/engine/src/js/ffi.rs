@@ -19,6 +19,7 @@ pub struct RawFrame {
 unsafe extern "C" {
     pub fn eo_new_context(runtime: *mut JSRuntime) -> *mut JSContext;
     pub fn eo_swap_stack_limit(runtime: *mut JSRuntime, lowest_address: usize) -> usize;
+    pub fn eo_check_stack(ctx: *mut JSContext) -> c_int;
     pub fn eo_is_freeing(ctx: *mut JSContext) -> bool;
     pub fn eo_freeze_heap(ctx: *mut JSContext);
     pub fn eo_intercept_global(ctx: *mut JSContext, handler: JSValue) -> c_int;
@@ -35,6 +36,7 @@ unsafe extern "C" {
     pub fn eo_new_array_buffer(ctx: *mut JSContext, len: usize) -> JSValue;
     pub fn eo_view_buffer(value: JSValue, offset: *mut usize) -> JSValue;
 
+    pub fn eo_view_extent(value: JSValue) -> u8;
     pub fn eo_alias_shared_buffer(ctx: *mut JSContext, shared: JSValue) -> JSValue;
 
     pub fn eo_compile(

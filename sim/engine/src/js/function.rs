@@ -198,6 +198,14 @@ impl Value {
         })
     }
 
+    /// Gives a native function its `name` and `length`.
+    pub fn with_signature(self, name: &str, length: usize) -> Result<Value> {
+        let attributes = Attributes { writable: false, ..Attributes::HIDDEN };
+        self.define("length", length, attributes)?;
+        self.define("name", name, attributes)?;
+        Ok(self)
+    }
+
     pub fn is_function(&self) -> bool {
         // SAFETY: the value is live.
         unsafe { ffi::JS_IsFunction(self.js.raw(), self.raw) }

@@ -38,7 +38,8 @@ pub enum Class {
     AsyncGenerator,
     Proxy,
     Promise,
-    WeakRef,
+    /// Any other built-in with hidden state, such as a `WeakRef` or an array's iterator.
+    Opaque,
     /// Made by `Js::class` or `Js::host_object`.
     Host,
 }

@@ -21,7 +21,7 @@ mod string;
 mod value;
 mod wasm;
 
-pub use bytes::Element;
+pub use bytes::{Element, Extent};
 pub use context::Js;
 pub use convert::{IntoArgs, IntoJs, Null};
 pub use error::{ErrorKind, Result, Thrown};

@@ -188,14 +188,26 @@ impl Value {
         Ok(number)
     }
 
+    /// Converts as `BigInt.asIntN(64, value)` does, which refuses a number.
+    pub fn to_bigint64(&self) -> Result<i64> {
+        let mut number = 0;
+        // SAFETY: the value is live.
+        status(unsafe { ffi::JS_ToBigInt64(self.js.enter(), &mut number, self.raw) })?;
+        Ok(number)
+    }
+
     /// Converts as `value | 0` does.
     pub fn to_i32(&self) -> Result<i32> {
-        Ok(self.to_i64()? as i32)
+        let ctx = if self.is_number() { self.js.raw() } else { self.js.enter() };
+        let mut number = 0;
+        // SAFETY: the value is live.
+        status(unsafe { ffi::JS_ToInt32(ctx, &mut number, self.raw) })?;
+        Ok(number)
     }
 
     /// Converts as `value >>> 0` does.
     pub fn to_u32(&self) -> Result<u32> {
-        Ok(self.to_i64()? as u32)
+        Ok(self.to_i32()? as u32)
     }
 
     /// Converts to a length or offset. `undefined` is 0, and a negative number is a `RangeError`.

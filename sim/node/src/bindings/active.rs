@@ -1,24 +1,38 @@
 //! What keeps the loop alive, as `process.getActiveResourcesInfo` and `process._getActiveHandles` list it.
-//! A file request is always named `FSReqCallback`, and message ports are not listed.
+//! A file request is always named `FSReqCallback`.
 
-use everyorder_engine::{Call, Result, Value};
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use super::inert;
+use everyorder_engine::{Call, Js, Result, Value};
+
+use super::{inert, messaging};
 use crate::resource::Handle;
 use crate::{boot, event_loop};
+
+/// The name and object of each, oldest first.
+fn referenced_handles(js: Js) -> Vec<(&'static str, Value)> {
+    let describe = |handle: Rc<Handle>| {
+        let name = match handle.resource.provider {
+            "TCPWRAP" => "TCPSocketWrap",
+            "TCPSERVERWRAP" => "TCPServerWrap",
+            "PIPEWRAP" | "PIPESERVERWRAP" => "PipeWrap",
+            "UDPWRAP" => "UDPWrap",
+            "FSEVENTWRAP" => "FSEventWrap",
+            "STATWATCHER" => "StatWatcher",
+            other => other,
+        };
+        (handle.id, (name, handle.resource.object.clone()))
+    };
+    let ports = messaging::referenced_ports(js).into_iter().map(|(id, object)| (id, ("MessagePort", object)));
+    let by_age: BTreeMap<_, _> = Handle::referenced(js).into_iter().map(describe).chain(ports).collect();
+    by_age.into_values().collect()
+}
 
 pub fn resource_names(call: &Call) -> Result<Value> {
     let js = call.js;
     let mut names = event_loop::request_names(js);
-    names.extend(Handle::referenced(js).iter().map(|handle| match handle.resource.provider {
-        "TCPWRAP" => "TCPSocketWrap",
-        "TCPSERVERWRAP" => "TCPServerWrap",
-        "PIPEWRAP" | "PIPESERVERWRAP" => "PipeWrap",
-        "UDPWRAP" => "UDPWrap",
-        "FSEVENTWRAP" => "FSEventWrap",
-        "STATWATCHER" => "StatWatcher",
-        other => other,
-    }));
+    names.extend(referenced_handles(js).into_iter().map(|(name, _)| name));
     let timers = boot::internal_binding(js, "timers")?;
     for (name, counts, referenced) in [("Timeout", "timeoutInfo", 0), ("Immediate", "immediateInfo", 1)] {
         names.extend(std::iter::repeat_n(name, timers.get(counts)?.get(referenced)?.to_usize()?));
@@ -37,8 +51,8 @@ pub fn handles(call: &Call) -> Result<Value> {
     let key = boot::symbol(call.js, "owner_symbol")?;
     let owner =
         |object: &Value| object.get(&key).map(|owner| if owner.is_object() { owner } else { object.clone() });
-    call.ok(Handle::referenced(call.js)
+    call.ok(referenced_handles(call.js)
         .iter()
-        .map(|handle| owner(&handle.resource.object))
+        .map(|(_, object)| owner(object))
         .collect::<Result<Vec<_>>>()?)
 }

@@ -149,16 +149,22 @@ fn set_promise_hooks(call: &Call) -> Result<Value> {
 
 fn queue_destroy(js: Js, id: f64) {
     let ids = Ids::of(js);
-    if ids.count(DESTROY) == 0 {
-        return;
+    if ids.count(DESTROY) > 0 {
+        ids.destroyed.borrow_mut().push(id);
     }
-    let mut destroyed = ids.destroyed.borrow_mut();
-    destroyed.push(id);
-    if destroyed.len() == 1 {
-        event_loop::set_immediate(js, move |_| {
-            ids.destroyed.take().into_iter().for_each(|id| ids.emit(DESTROY, "destroy", (id,)));
-            Ok(())
-        });
+}
+
+pub fn has_destroyed(js: Js) -> bool {
+    let ids = Ids::of(js);
+    // Even a borrow writes to its page.
+    ids.count(DESTROY) > 0 && !ids.destroyed.borrow().is_empty()
+}
+
+/// Tells the `destroy` hooks. That waits for the next check phase or `beforeExit`, and keeps no loop alive.
+pub fn report_destroyed(js: Js) {
+    while has_destroyed(js) {
+        let ids = Ids::of(js);
+        ids.destroyed.take().into_iter().for_each(|id| ids.emit(DESTROY, "destroy", (id,)));
     }
 }
 

@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use everyorder_engine::{Attributes, Call, Class, Js, Result, Value};
+use everyorder_engine::{Attributes, Call, Class, Js, Native, Result, Value};
 use everyorder_kernel::{HandleEvent, HandleId, ThreadId, Time};
 
 use super::worker;
@@ -25,21 +25,33 @@ pub struct Waiter {
 /// The engine's own `Atomics.load`, which also checks the array and the index.
 struct Load(Value);
 
-/// Runs before the library takes its copies of the built-ins.
+/// Runs in each context, and in the first before the library takes its copies of the built-ins.
 pub fn install(js: Js) -> Result<()> {
     let atomics = js.global().get("Atomics")?;
-    js.set_state(Load(atomics.get("load")?));
+    if js.try_state::<Load>().is_none() {
+        js.set_state(Load(atomics.get("load")?));
+    }
     for name in OPERATIONS {
         let original = atomics.get(name)?;
+        let length = original.length()?;
         let operation = move |call: &Call| {
             world::yield_thread(call.js);
             original.call((), call.args())
         };
-        atomics.define(name, js.closure(name, operation), Attributes::HIDDEN)?;
+        atomics.define(
+            name,
+            js.closure(name, operation).with_signature(name, length)?,
+            Attributes::HIDDEN,
+        )?;
     }
-    for (name, function) in [("wait", wait as fn(&Call) -> _), ("waitAsync", wait_async), ("notify", notify)]
+    for (name, function, length) in
+        [("wait", wait as Native, 4), ("waitAsync", wait_async, 4), ("notify", notify, 3)]
     {
-        atomics.define(name, js.function(name, function), Attributes::HIDDEN)?;
+        atomics.define(
+            name,
+            js.function(name, function).with_signature(name, length)?,
+            Attributes::HIDDEN,
+        )?;
     }
     Ok(())
 }
@@ -76,7 +88,7 @@ fn plan_wait(call: &Call) -> Result<std::result::Result<(usize, Time), &'static 
     let Element { address, value } = element(call)?;
     let address =
         address.ok_or_else(|| call.js.throw_type_error("The array is not a shared typed array."))?;
-    let expected = if value.is_bigint() { call.arg(2).to_i64()? } else { call.arg(2).to_i32()?.into() };
+    let expected = if value.is_bigint() { call.arg(2).to_bigint64()? } else { call.arg(2).to_i32()?.into() };
     let timeout = call.arg(3).to_f64()?;
     Ok(match if timeout.is_nan() { Time::NEVER } else { Time::from(timeout) } {
         _ if value.to_i64()? != expected => Err("not-equal"),

@@ -1,7 +1,13 @@
 //! The names that a CommonJS module exports, found without running it by Node's own lexer, `merve`.
 
 use everyorder_engine::{Call, Js, Result, Value, outside};
+use memchr::memchr2_iter;
+use oxc_ast::ast::{RegExpLiteral, StringLiteral, TemplateElement};
+use oxc_ast_visit::Visit;
+use oxc_parser::ParserReturn;
+use oxc_span::{SourceType, Span};
 
+use super::syntax_tree;
 use crate::{boot, world};
 
 /// The lexer has room for 2,048 open brackets, and does not check for more.
@@ -11,14 +17,51 @@ pub fn create(js: Js) -> Result<Value> {
     js.functions(&[("parse", parse)])
 }
 
-/// Brackets in strings and comments count too. Large bundles stay below 100 all the same.
+/// A copy of the text in which strings, templates, patterns and comments are blank.
+struct Code(Vec<u8>);
+
+impl Code {
+    fn of(text: &str, parsed: ParserReturn) -> Vec<u8> {
+        let mut code = Code(text.into());
+        parsed.program.comments.iter().for_each(|comment| code.blank(comment.span));
+        code.visit_program(&parsed.program);
+        code.0
+    }
+
+    fn blank(&mut self, span: Span) {
+        self.0[span.start as usize..span.end as usize].fill(b' ');
+    }
+}
+
+impl<'a> Visit<'a> for Code {
+    fn visit_string_literal(&mut self, it: &StringLiteral<'a>) {
+        self.blank(it.span);
+    }
+
+    fn visit_template_element(&mut self, it: &TemplateElement<'a>) {
+        self.blank(it.span);
+    }
+
+    fn visit_reg_exp_literal(&mut self, it: &RegExpLiteral<'a>) {
+        self.blank(it.span);
+    }
+}
+
 fn nests_too_deeply(text: &str) -> bool {
-    let mut depth = 0usize;
-    text.bytes().any(|byte| {
-        depth = (depth + usize::from(matches!(byte, b'(' | b'{')))
-            .saturating_sub(matches!(byte, b')' | b'}').into());
-        depth > DEEPEST_NESTING
-    })
+    if memchr2_iter(b'(', b'{', text.as_bytes()).nth(DEEPEST_NESTING).is_none() {
+        return false;
+    }
+    let is_too_deep = |code: &[u8]| {
+        let mut depth = 0usize;
+        code.iter().any(|byte| {
+            depth = (depth + usize::from(matches!(byte, b'(' | b'{')))
+                .saturating_sub(matches!(byte, b')' | b'}').into());
+            depth > DEEPEST_NESTING
+        })
+    };
+    // Only a parser knows which brackets are code. Where it cannot say, they all count.
+    syntax_tree::read(text, SourceType::cjs(), |parsed| is_too_deep(&Code::of(text, parsed)))
+        .unwrap_or_else(|| is_too_deep(text.as_bytes()))
 }
 
 fn parse(call: &Call) -> Result<Value> {

@@ -1,28 +1,26 @@
 //! The simulated user, who is not root, and the environment variables.
 
 use std::cell::OnceCell;
+use std::slice;
 
 use everyorder_engine::{Call, ErrorKind, Js, Result, Value};
 use everyorder_kernel::Errno;
 use everyorder_kernel::disk::USER;
 
-use super::worker;
+use super::{types, worker};
 use crate::{library, world};
 
 #[derive(Default)]
-struct Environment {
-    variables: OnceCell<Value>,
-    /// `process.env`, a proxy around `variables`.
-    object: OnceCell<Value>,
-}
+struct Variables(OnceCell<Value>);
 
 pub fn create(js: Js) -> Result<Value> {
     let binding = js.functions(&[
         ("safeGetenv", |call| variables(call.js)?.get(call.arg(0))),
         ("getTempDir", temporary_directory),
         ("getgroups", |call| call.ok(vec![USER])),
-        ("setgroups", |call| Err(system_error(call.js, Errno::EPERM, "setgroups"))),
-        ("initgroups", |call| Err(system_error(call.js, Errno::EPERM, "initgroups"))),
+        ("setgroups", |call| refuse(call.js, &call.arg(0).to_vec()?, "setgroups")),
+        // Only the group has to exist.
+        ("initgroups", |call| refuse(call.js, &[call.js.value(USER), call.arg(1).clone()], "initgroups")),
     ])?;
     for id in ["uid", "euid", "gid", "egid"] {
         let (getter, setter) = (format!("get{id}"), format!("set{id}"));
@@ -32,15 +30,23 @@ pub fn create(js: Js) -> Result<Value> {
     Ok(binding)
 }
 
+/// Whether this is the number or the name of a user, and so of a group.
+fn exists(id: &Value) -> bool {
+    id.is_number() || matches!(id.as_string().as_deref(), Some("user" | "root" | "nobody"))
+}
+
 /// Returns 1 for a name that does not exist.
 fn set_id(call: &Call, id: &str) -> Result<Value> {
-    match (call.arg(0).as_u32(), call.arg(0).as_string().as_deref()) {
-        (Some(USER), _) | (_, Some("user")) => call.ok(0),
-        (Some(_), _) | (_, Some("root" | "nobody")) => {
-            Err(system_error(call.js, Errno::EPERM, &format!("set{id}")))
-        }
-        _ => call.ok(1),
+    if call.arg(0).as_u32() == Some(USER) || call.arg(0).as_string().as_deref() == Some("user") {
+        return call.ok(0);
     }
+    refuse(call.js, slice::from_ref(call.arg(0)), &format!("set{id}"))
+}
+
+/// Returns the place, from 1, of the first id that does not exist. Otherwise the user lacks the right.
+fn refuse(js: Js, ids: &[Value], syscall: &str) -> Result<Value> {
+    let unknown = ids.iter().position(|id| !exists(id));
+    unknown.map(|index| js.value(index + 1)).ok_or_else(|| system_error(js, Errno::EPERM, syscall))
 }
 
 fn system_error(js: Js, errno: Errno, syscall: &str) -> everyorder_engine::Thrown {
@@ -63,7 +69,7 @@ fn temporary_directory(call: &Call) -> Result<Value> {
 
 /// This thread's variables, as a plain object.
 pub fn variables(js: Js) -> Result<&'static Value> {
-    let known = &js.state::<Environment>().variables;
+    let known = &js.state::<Variables>().0;
     if let Some(variables) = known.get() {
         return Ok(variables);
     }
@@ -74,14 +80,10 @@ pub fn variables(js: Js) -> Result<&'static Value> {
     Ok(known.get_or_init(|| variables))
 }
 
+/// `process.env`, a proxy around the variables.
 pub fn env_object(js: Js) -> Result<Value> {
     let half = js.functions(&[("changed", worker::share_env_change)])?.with("variables", variables(js)?)?;
     library::run_own(js, "env", &half)?;
     let object = half.get("env")?;
-    Ok(js.state::<Environment>().object.get_or_init(|| object).clone())
-}
-
-/// On Node `process.env` is no proxy, so it must not be taken for one.
-pub fn is_env_object(value: &Value) -> bool {
-    value.js().state::<Environment>().object.get() == Some(value)
+    types::disguise(&object).map(|()| object)
 }

@@ -1,8 +1,9 @@
 //! Uncaught errors, as Node's `TriggerUncaughtException` handles and prints them, and source lines for errors.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
 
-use everyorder_engine::{Call, Class, Frame, Js, Result, Value};
+use everyorder_engine::{Call, Class, Frame, Js, Origin, Result, Value};
 
 use super::inert::ignore;
 use super::process_methods;
@@ -12,13 +13,20 @@ const GENERIC_ERROR: i32 = 1;
 const FATAL_HANDLER_REPLACED: i32 = 6;
 const ERROR_IN_FATAL_HANDLER: i32 = 7;
 
+#[derive(Clone)]
+struct Source {
+    text: Value,
+    line_offset: i32,
+    column_offset: i32,
+}
+
 #[derive(Default)]
 struct Errors {
     /// They turn an error into the text to print.
     enhancers: OnceCell<[Value; 2]>,
     mapped_source: OnceCell<Value>,
-    /// The text of each of the program's scripts, by file name.
-    sources: OnceCell<Value>,
+    /// The latest of the program's scripts under each file name.
+    sources: RefCell<BTreeMap<String, Source>>,
     source_maps_enabled: Cell<bool>,
 }
 
@@ -45,25 +53,33 @@ pub fn create(js: Js) -> Result<Value> {
 }
 
 /// Keeps a script's text, to show the line on which an error happened.
-pub fn remember_source(js: Js, file: &str, source: &Value) -> Result<()> {
-    js.state::<Errors>().sources.get_or_init(|| js.object_with_prototype(&js.null())).set(file, source)
+pub fn remember_source(text: &Value, Origin { file, line_offset, column_offset, .. }: Origin) {
+    let source = Source { text: text.clone(), line_offset, column_offset };
+    text.js().state::<Errors>().sources.borrow_mut().insert(file.to_owned(), source);
 }
 
 pub fn source_of(js: Js, file: &str) -> Option<Value> {
-    js.state::<Errors>().sources.get()?.get(file).ok().filter(Value::is_string)
+    Some(js.state::<Errors>().sources.borrow().get(file)?.text.clone())
 }
 
-fn source_line(js: Js, site: &Frame) -> Option<String> {
-    let line = |text: &str| text.lines().nth(site.line.checked_sub(1)? as usize).map(str::to_owned);
+/// The line of `site`, and the index in it of the site's column.
+fn source_line(js: Js, site: &Frame) -> Option<(String, usize)> {
+    let find = |text: &str, line_offset: i32, column_offset: i32| {
+        let row = usize::try_from(i64::from(site.line) - 1 - i64::from(line_offset)).ok()?;
+        let indent = if row == 0 { column_offset.max(0) as u32 } else { 0 };
+        let line = text.lines().nth(row)?;
+        Some((line.to_owned(), line.floor_char_boundary(site.column.saturating_sub(indent + 1) as usize)))
+    };
     if let Some(id) = site.file.strip_prefix("node:") {
-        return line(library::source(id)?);
+        return find(library::source(id)?, 0, 0);
     }
-    source_of(js, &site.file)?.with_str(line).ok()?
+    let source = js.state::<Errors>().sources.borrow().get(&site.file)?.clone();
+    source.text.with_str(|text| find(text, source.line_offset, source.column_offset)).ok()?
 }
 
 /// The file and line number, the line itself, and a caret under the column.
 pub fn arrow(js: Js, site: &Frame) -> Option<String> {
-    let line = source_line(js, site)?;
+    let (line, column) = source_line(js, site)?;
     if line.contains("node-do-not-add-exception-line") {
         return None;
     }
@@ -75,7 +91,7 @@ pub fn arrow(js: Js, site: &Frame) -> Option<String> {
     {
         return Some(mapped);
     }
-    let before = line.chars().take(site.column.saturating_sub(1) as usize);
+    let before = line[..column].chars();
     let indent: String = before.map(|character| if character == '\t' { '\t' } else { ' ' }).collect();
     Some(format!("{}:{}\n{line}\n{indent}^\n", site.file, site.line))
 }
@@ -84,11 +100,12 @@ fn source_positions(call: &Call) -> Result<Value> {
     let js = call.js;
     let positions = js.object();
     let Some(site) = call.arg(0).error_origin() else { return Ok(positions) };
+    let (line, column) = source_line(js, &site).unwrap_or_default();
     positions
-        .with("sourceLine", source_line(js, &site).unwrap_or_default())?
+        .with("startColumn", line[..column].encode_utf16().count())?
+        .with("sourceLine", line)?
         .with("scriptResourceName", &site.file)?
-        .with("lineNumber", site.line)?
-        .with("startColumn", site.column.saturating_sub(1))
+        .with("lineNumber", site.line)
 }
 
 /// V8's `ToDetailString`, which calls no `toString` of the program's.
@@ -130,7 +147,7 @@ fn handle_uncaught(error: &Value, site: Option<Frame>, from_promise: bool) {
             world::exit(js, process_methods::exit_code(js).unwrap_or(GENERIC_ERROR));
         }
         Err(_) => {
-            report(&js.catch(), js.last_throw(), false);
+            report(&js.catch(), js.last_throw(), true);
             world::exit(js, ERROR_IN_FATAL_HANDLER);
         }
     }

@@ -4,7 +4,7 @@ use everyorder_engine::{Attributes, Call, Js, Result, Value};
 use everyorder_kernel::Work;
 
 use super::intl;
-use crate::{event_loop, library, world};
+use crate::{boot, event_loop, library, world};
 
 /// A class, its method, and the function of `js/intl*.js` that gets the receiver and the arguments.
 const LOCALE_METHODS: [(&str, &str, &str); 6] = [
@@ -16,14 +16,22 @@ const LOCALE_METHODS: [(&str, &str, &str); 6] = [
     ("Date", "toLocaleTimeString", "dateToLocaleTimeString"),
 ];
 
-pub fn install(js: Js) -> Result<()> {
-    js.update_hooks(|hooks| hooks.utc_offset = intl::zone::local_offset_minutes);
+/// Every context needs these, those of `vm` too.
+pub fn add_locale_methods(js: Js) -> Result<()> {
     for (class, method, implementation) in LOCALE_METHODS {
         let forward = js.closure(method, move |call| {
-            intl::load(js)?.call_method(implementation, (call.this(), call.arg(0), call.arg(1), call.arg(2)))
+            intl::load(boot::process_object(js).js())?
+                .call_method(implementation, (call.this(), call.arg(0), call.arg(1), call.arg(2)))
         });
+        let forward = forward.with_signature(method, usize::from(class == "String"))?;
         js.global().get(class)?.get("prototype")?.define(method, forward, Attributes::HIDDEN)?;
     }
+    Ok(())
+}
+
+pub fn install(js: Js) -> Result<()> {
+    js.update_hooks(|hooks| hooks.utc_offset = intl::zone::local_offset_minutes);
+    add_locale_methods(js)?;
     super::checks::install(js)?;
     lazy_global(js, "Intl", |js| intl::load(js)?.get("Intl"))?;
     lazy_global(js, "WebAssembly", webassembly)
@@ -40,9 +48,11 @@ fn lazy_global(js: Js, name: &'static str, build: fn(Js) -> Result<Value>) -> Re
 
 fn webassembly(js: Js) -> Result<Value> {
     let binding = js.functions(&[
-        ("addClasses", |call| call.ok(call.js.add_webassembly(call.arg(0))?)),
+        ("addClasses", |call| {
+            call.ok(call.js.add_webassembly(call.arg(0), |js, what| world::not_simulated(js, what))?)
+        }),
         ("inBackground", in_background),
-        ("notSimulated", |call| world::not_simulated(call.js, &call.arg(0).to_string()?)),
+        ("notSimulated", super::inert::not_simulated),
     ])?;
     library::run_own(js, "webassembly", &binding)?;
     binding.get("namespace")

@@ -8,6 +8,11 @@ pub fn ignore(call: &Call) -> Result<Value> {
     call.ok(())
 }
 
+/// `notSimulated(what)`, for the halves of bindings that are in JavaScript.
+pub fn not_simulated(call: &Call) -> Result<Value> {
+    world::not_simulated(call.js, &call.arg(0).to_string()?)
+}
+
 pub fn config(js: Js) -> Result<Value> {
     js.functions(&[("getDefaultLocale", |call| call.ok("en-US"))])?
         .with("hasOpenSSL", true)?

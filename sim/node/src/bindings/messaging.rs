@@ -87,6 +87,8 @@ pub struct Port {
     inbox: RefCell<Option<Rc<Inbox>>>,
     is_started: Cell<bool>,
     is_closing: Cell<bool>,
+    /// The kernel forgets this as the port begins to close.
+    is_referenced: Cell<bool>,
 }
 
 /// What a port's object carries. It is dead once the port has closed.
@@ -110,6 +112,7 @@ impl Port {
             inbox,
             is_started: Cell::new(false),
             is_closing: Cell::new(false),
+            is_referenced: Cell::new(true),
         });
         object.wrap(PortLink(Rc::downgrade(&port)))?;
         ports.open.borrow_mut().insert(handle, port.clone());
@@ -156,6 +159,11 @@ impl Port {
     fn close(&self) {
         self.is_closing.set(true);
         world::kernel(self.js()).close(self.handle);
+    }
+
+    fn set_referenced(&self, is_referenced: bool) {
+        self.is_referenced.set(is_referenced);
+        world::kernel(self.js()).set_referenced(self.handle, is_referenced);
     }
 
     fn wake_if_unread(&self) {
@@ -208,6 +216,13 @@ impl Port {
     }
 }
 
+/// The handle and object of each port that keeps the loop alive.
+pub fn referenced_ports(js: Js) -> Vec<(HandleId, Value)> {
+    let open = js.try_state::<Ports>().expect("start-up loads this binding").open.borrow();
+    let referenced = open.values().filter(|port| port.is_referenced.get());
+    referenced.map(|port| (port.handle, port.resource.object.clone())).collect()
+}
+
 /// Disconnects all ports of a thread that has ended.
 pub fn abandon_ports(js: Js) {
     for port in js.try_state::<Ports>().into_iter().flat_map(|ports| ports.open.take().into_values()) {
@@ -229,15 +244,11 @@ pub fn create(js: Js) -> Result<Value> {
     })])?;
     let handle_prototype = js.functions(&[
         ("close", |call| with_port(call.this(), Port::close)),
-        ("ref", |call| {
-            with_port(call.this(), |port| world::kernel(call.js).set_referenced(port.handle, true))
-        }),
-        ("unref", |call| {
-            with_port(call.this(), |port| world::kernel(call.js).set_referenced(port.handle, false))
-        }),
+        ("ref", |call| with_port(call.this(), |port| port.set_referenced(true))),
+        ("unref", |call| with_port(call.this(), |port| port.set_referenced(false))),
         ("hasRef", |call| {
             call.this().unwrap::<PortLink>()?;
-            call.ok(Port::of(call.this()).map(|port| world::kernel(call.js).is_referenced(port.handle)))
+            call.ok(Port::of(call.this()).map(|port| port.is_referenced.get()))
         }),
     ])?;
     js.set_state(Ports { prototype: prototype.clone(), open: RefCell::default() });

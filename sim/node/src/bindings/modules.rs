@@ -97,6 +97,11 @@ fn parse(js: Js, path: &str, text: &str) -> Result<Value> {
         return Err(js.throw_type_error("not an object"));
     }
     json.set_prototype(&js.null())?;
+    for name in ["name", "type"] {
+        if json.has(name)? && !json.get(name)?.is_string() {
+            return Err(js.throw_type_error("not a string"));
+        }
+    }
     let text = |name| json.get(name).map(|value| js.value(Some(value).filter(Value::is_string)));
     let map =
         |name| json.get(name).and_then(|value| if value.is_object() { value.to_json() } else { text(name) });

@@ -5,9 +5,27 @@ use std::cell::OnceCell;
 use everyorder_engine::{Call, Js, Result, Value};
 
 use super::credentials;
-use crate::{library, shape, world};
+use crate::{boot, library, shape, world};
 
 const INVALID_ARGUMENT: i32 = 9;
+/// They run something other than the script, or change the engine.
+const NOT_SIMULATED: [&str; 15] = [
+    "--abort-on-uncaught-exception",
+    "--build-snapshot",
+    "--check",
+    "--disable-proto",
+    "--eval",
+    "--experimental-shadow-realm",
+    "--harmony-shadow-realm",
+    "--help",
+    "--interactive",
+    "--jitless",
+    "--permission",
+    "--run",
+    "--test",
+    "--version",
+    "--watch",
+];
 
 pub fn create(js: Js) -> Result<Value> {
     js.functions(&[
@@ -44,7 +62,7 @@ fn values(call: &Call) -> Result<Value> {
     let values = shape::table(js, "options", shape::OPTION_DEFAULTS)?;
     let exec_args = &world::program(js).exec_args;
     let from_env = credentials::variables(js)?.get("NODE_OPTIONS")?;
-    for words in [from_env, js.value((!exec_args.is_empty()).then(|| exec_args.to_vec()))] {
+    for words in [from_env.clone(), js.value((!exec_args.is_empty()).then(|| exec_args.to_vec()))] {
         if words.is_undefined() {
             continue;
         }
@@ -54,8 +72,29 @@ fn values(call: &Call) -> Result<Value> {
             world::exit(js, INVALID_ARGUMENT);
         }
     }
-    if values.get("--permission")?.is_true() {
-        world::not_simulated(js, "the option --permission");
+    if !exec_args.is_empty() || from_env.is_string() {
+        apply(js, &values)?;
     }
     Ok(values)
+}
+
+/// Does what Node's native side does with options. The library sees to the rest.
+fn apply(js: Js, values: &Value) -> Result<()> {
+    for name in NOT_SIMULATED {
+        if values.get(name)?.to_bool() {
+            world::not_simulated(js, &format!("the option {name}"));
+        }
+    }
+    if values.get("--expose-gc")?.is_true() {
+        js.global().set("gc", js.function("gc", |call| call.ok(call.js.run_gc())))?;
+    }
+    if values.get("--disallow-code-generation-from-strings")?.is_true() {
+        js.forbid_eval();
+    }
+    if let title = values.get("--title")?
+        && title.to_bool()
+    {
+        boot::process_object(js).set("title", title)?;
+    }
+    js.global().get("Error")?.set("stackTraceLimit", values.get("--stack-trace-limit")?)
 }

@@ -142,7 +142,13 @@ fn transcode(call: &Call) -> Result<Value> {
         return call.ok(ILLEGAL_ARGUMENT);
     };
     let bytes = call.arg(0).to_bytes()?;
-    if (from, to) == (Utf8, Utf16) && str::from_utf8(&bytes).is_err() {
+    let units = || bytes.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair));
+    let is_malformed = match (from, to) {
+        (Utf8, Utf16) => str::from_utf8(&bytes).is_err(),
+        (Utf16, Utf8) => char::decode_utf16(units()).any(|character| character.is_err()),
+        _ => false,
+    };
+    if is_malformed {
         return call.ok(INVALID_CHARACTER);
     }
     // Only on the way to UTF-16 does Node read ASCII's upper half as Latin-1.

@@ -12,7 +12,7 @@ use x509_cert::name::Name;
 
 use super::{buffer, stream_wrap};
 use crate::resource::Resource;
-use crate::{event_loop, library, world};
+use crate::{event_loop, library};
 
 pub fn create(js: Js) -> Result<Value> {
     let callbacks = js.class(
@@ -27,7 +27,7 @@ pub fn create(js: Js) -> Result<Value> {
             event_loop::set_immediate(call.js, move |_| callback.call((), ()).map(drop));
             call.ok(())
         }),
-        ("notSimulated", |call| world::not_simulated(call.js, &call.arg(0).to_string()?)),
+        ("notSimulated", super::inert::not_simulated),
         ("readCertificate", read_certificate),
     ])?;
     binding.set("Callbacks", callbacks)?;

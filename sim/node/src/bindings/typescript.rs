@@ -1,14 +1,14 @@
 //! Stands in for Node's type stripper. Types become spaces, so every line and column keeps its place.
 //! Syntax that would need new code, such as an `enum`, is refused as Node refuses it.
 
-use everyorder_engine::{Call, Js, Result, Value, outside};
-use oxc_allocator::Allocator;
+use everyorder_engine::{Call, Js, Result, Value};
 use oxc_ast::ast::*;
 use oxc_ast_visit::{Visit, walk};
-use oxc_parser::{ParseOptions, Parser};
+use oxc_parser::ParserReturn;
 use oxc_span::{GetSpan, SourceType, Span};
 use oxc_syntax::scope::ScopeFlags;
 
+use super::syntax_tree::{self, MOST_TOKENS};
 use crate::world;
 
 const MEMBER_MODIFIERS: [&str; 5] = ["public", "protected", "private", "readonly", "override"];
@@ -30,7 +30,14 @@ fn transform(call: &Call) -> Result<Value> {
     if options.get("mode")?.to_string()? != "strip-only" {
         world::not_simulated(js, "transforming TypeScript (--experimental-transform-types)");
     }
-    let Refusal { code, message, span } = match outside(|| strip(&source)) {
+    let Some(outcome) = syntax_tree::read(&source, SourceType::ts(), |parsed| strip(&source, parsed)) else {
+        let file = options.get("filename")?.to_string()?;
+        world::not_simulated(
+            js,
+            &format!("the TypeScript of {file}, which is too large (at most {MOST_TOKENS} words and signs)"),
+        );
+    };
+    let Refusal { code, message, span } = match outcome {
         Ok(stripped) => return js.object().with("code", stripped),
         Err(refusal) => refusal,
     };
@@ -46,10 +53,7 @@ fn transform(call: &Call) -> Result<Value> {
     ))
 }
 
-fn strip(source: &str) -> std::result::Result<String, Refusal> {
-    let allocator = Allocator::default();
-    let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
-    let parsed = Parser::new(&allocator, source, SourceType::ts()).with_options(options).parse();
+fn strip(source: &str, parsed: ParserReturn) -> std::result::Result<String, Refusal> {
     if let Some(error) = parsed.diagnostics.errors().next() {
         let span = error.labels.first().map_or(Span::empty(0), |label| Span::empty(label.offset()));
         return Err(Refusal { code: "InvalidSyntax", message: error.message.to_string(), span });

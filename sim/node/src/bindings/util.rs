@@ -3,7 +3,7 @@
 use everyorder_engine::{Attributes, Call, Class, Js, Keys, PromiseState, Result, Value};
 use everyorder_kernel::Time;
 
-use super::credentials;
+use super::types;
 use crate::{boot, library, world};
 
 const ONLY_ENUMERABLE: u32 = 2;
@@ -70,7 +70,7 @@ fn promise_details(call: &Call) -> Result<Value> {
 }
 
 fn proxy_details(call: &Call) -> Result<Value> {
-    match call.arg(0).proxy_parts().filter(|_| !credentials::is_env_object(call.arg(0))) {
+    match call.arg(0).proxy_parts().filter(|_| types::is_proxy(call.arg(0))) {
         Some((target, handler)) if call.len() == 1 || call.arg(1).is_true() => call.ok(vec![target, handler]),
         parts => call.ok(parts.map(|(target, _)| target)),
     }
@@ -153,6 +153,7 @@ fn constructor_name(call: &Call) -> Result<Value> {
     match call.arg(0).class() {
         Class::Object
         | Class::Host
+        | Class::Opaque
         | Class::Proxy
         | Class::Generator
         | Class::AsyncGenerator

@@ -4,9 +4,11 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use everyorder_engine::{Class, ErrorKind, Js, Result, Thrown, Value};
+use everyorder_engine::{Class, Js, Result, Thrown, Value};
 use everyorder_kernel::disk::Fd;
 
+use super::read::new_buffer;
+use super::write::capacity;
 use super::{ReadDelegate, Reader, WriteDelegate, Writer};
 use crate::bindings::fs::handle;
 use crate::bindings::messaging::{Inbox, Port};
@@ -19,7 +21,8 @@ const CLONEABLE: u32 = 2;
 pub struct Message {
     /// The value, and then the data of each `Guest::Object`.
     bytes: Rc<[u8]>,
-    buffers: Vec<Vec<u8>>,
+    /// The transferred buffers, each with its capacity if it is resizable.
+    buffers: Vec<(Vec<u8>, Option<u64>)>,
     /// They belong to the sender's runtime, and serve only to find their memory.
     shared: Vec<Value>,
     guests: Vec<Guest>,
@@ -79,8 +82,8 @@ impl Packer {
                 return Err(self.refuse("Found invalid object in transferList"));
             }
             let is_buffer = entry.class() == Class::ArrayBuffer;
-            let is_detached = is_buffer && entry.get("detached")?.is_true();
-            let problem = if !entry.get(&untransferable)?.is_undefined() || is_detached {
+            let is_stuck = is_buffer && (entry.get("detached")?.is_true() || entry.is_memory_buffer());
+            let problem = if !entry.get(&untransferable)?.is_undefined() || is_stuck {
                 "Cannot transfer object of unsupported type.".to_owned()
             } else if buffers.contains(entry) || self.position(entry).is_some() {
                 format!("Transfer list contains duplicate {}", class_name(entry)?)
@@ -187,13 +190,12 @@ impl WriteDelegate for Packer {
 struct Unpacker {
     guests: Vec<Value>,
     shared: Vec<Value>,
-    js: Js,
 }
 
 impl ReadDelegate for Unpacker {
     fn read_host_object(&self, reader: &Reader) -> Result<Value> {
         let guest = self.guests.get(reader.varint()? as usize).cloned();
-        guest.ok_or_else(|| self.js.throw_error(ErrorKind::Error, "Unable to deserialize cloned data."))
+        guest.ok_or_else(|| reader.malformed())
     }
 
     fn shared_buffer(&self, id: u64) -> Option<Value> {
@@ -218,7 +220,10 @@ impl Message {
         while let Some((object, is_transferred)) = packer.guest(guests.len()) {
             guests.push(packer.pack_guest(&writer, &object, is_transferred)?);
         }
-        let contents = buffers.iter().map(Value::to_bytes).collect::<Result<_>>()?;
+        let contents = buffers
+            .iter()
+            .map(|buffer| Ok((buffer.to_bytes()?, capacity(buffer)?)))
+            .collect::<Result<_>>()?;
         buffers.iter().for_each(Value::detach);
         Ok(Message {
             bytes: writer.take_bytes().into(),
@@ -247,9 +252,9 @@ impl Message {
         let guests = self.guests.iter().map(|guest| guest.arrive(js)).collect::<Result<_>>()?;
         let shared =
             self.shared.iter().map(|buffer| js.alias_shared_buffer(buffer)).collect::<Result<_>>()?;
-        let (unpacker, reader) = (Unpacker { guests, shared, js }, Reader::new(js, self.bytes.clone()));
-        for (contents, id) in self.buffers.iter().zip(0..) {
-            reader.transfer(id, js.array_buffer_from(contents)?);
+        let (unpacker, reader) = (Unpacker { guests, shared }, Reader::new(js, self.bytes.clone()));
+        for ((contents, capacity), id) in self.buffers.iter().zip(0..) {
+            reader.transfer(id, new_buffer(js, contents, *capacity)?);
         }
         reader.header()?;
         let value = reader.value(&unpacker)?;

@@ -9,8 +9,6 @@ pub use read::{ReadDelegate, Reader};
 pub use write::{WriteDelegate, Writer};
 
 const VERSION: u64 = 15;
-/// Deeper values overflow V8's stack too.
-const DEEPEST: u32 = 2500;
 
 mod tag {
     pub const VERSION: u8 = 0xff;
@@ -75,6 +73,10 @@ const VIEWS: [(u8, &str, u64); 13] = [
     (b'?', "DataView", 1),
 ];
 
+/// The flags of a view.
+const TRACKS_LENGTH: u64 = 1;
+const IS_ON_RESIZABLE: u64 = 2;
+
 const ERRORS: [(u8, &str); 6] = [
     (b'E', "EvalError"),
     (b'R', "RangeError"),
@@ -84,5 +86,14 @@ const ERRORS: [(u8, &str); 6] = [
     (b'U', "URIError"),
 ];
 
-const REGEXP_FLAGS: [(char, u64); 8] =
-    [('g', 1), ('i', 2), ('m', 4), ('y', 8), ('u', 16), ('s', 32), ('d', 128), ('v', 256)];
+/// Each flag: its letter, its bit, and its getter.
+const REGEXP_FLAGS: [(char, u64, &str); 8] = [
+    ('g', 1, "Global"),
+    ('i', 2, "IgnoreCase"),
+    ('m', 4, "Multiline"),
+    ('y', 8, "Sticky"),
+    ('u', 16, "Unicode"),
+    ('s', 32, "DotAll"),
+    ('d', 128, "HasIndices"),
+    ('v', 256, "UnicodeSets"),
+];

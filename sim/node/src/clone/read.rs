@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use everyorder_engine::{Attributes, ErrorKind, IntoArgs, Js, Result, Thrown, Value};
 
-use super::{DEEPEST, ERRORS, REGEXP_FLAGS, VERSION, VIEWS, tag};
+use super::{ERRORS, REGEXP_FLAGS, TRACKS_LENGTH, VERSION, VIEWS, tag};
 use crate::boot;
 use crate::encoding::Encoding;
 
@@ -22,21 +22,12 @@ pub struct Reader {
     /// Every object so far, by its number.
     objects: RefCell<Vec<Value>>,
     transferred: RefCell<Vec<(u64, Value)>>,
-    depth: Cell<u32>,
 }
 
 impl Reader {
     pub fn new(js: Js, bytes: Rc<[u8]>) -> Self {
-        let (position, version, depth) = Default::default();
-        Reader {
-            js,
-            bytes,
-            position,
-            version,
-            depth,
-            objects: RefCell::default(),
-            transferred: RefCell::default(),
-        }
+        let (position, version, objects, transferred) = Default::default();
+        Reader { js, bytes, position, version, objects, transferred }
     }
 
     pub fn transfer(&self, id: u64, buffer: Value) {
@@ -51,7 +42,7 @@ impl Reader {
         self.version.get()
     }
 
-    fn malformed(&self) -> Thrown {
+    pub fn malformed(&self) -> Thrown {
         self.js.throw_error(ErrorKind::Error, "Unable to deserialize cloned data.")
     }
 
@@ -112,14 +103,9 @@ impl Reader {
     }
 
     pub fn value(&self, delegate: &dyn ReadDelegate) -> Result<Value> {
-        if self.depth.get() == DEEPEST {
-            return Err(self.js.throw_error(ErrorKind::Range, "Maximum call stack size exceeded"));
-        }
+        self.js.check_stack()?;
         while self.skip(tag::PADDING) {}
-        self.depth.update(|depth| depth + 1);
-        let value = self.byte().and_then(|tag| self.tagged(tag, delegate));
-        self.depth.update(|depth| depth - 1);
-        let value = value?;
+        let value = self.tagged(self.byte()?, delegate)?;
         if value.is_any_array_buffer() && self.skip(tag::VIEW) { self.view(&value) } else { Ok(value) }
     }
 
@@ -149,20 +135,17 @@ impl Reader {
             tag::TRUE_OBJECT | tag::FALSE_OBJECT => self.construct("Boolean", (tag == tag::TRUE_OBJECT,))?,
             tag::NUMBER_OBJECT => self.construct("Number", (self.double()?,))?,
             tag::BIGINT_OBJECT => self.construct("Object", (self.bigint()?,))?,
-            tag::STRING_OBJECT => self.construct("String", (self.value(delegate)?,))?,
+            tag::STRING_OBJECT => self.construct("String", (self.string(delegate)?,))?,
             tag::REGEXP => {
-                let (source, bits) = (self.value(delegate)?, self.varint()?);
-                let flags = REGEXP_FLAGS.iter().filter(|(_, bit)| bits & bit != 0).map(|(flag, _)| flag);
+                let (source, bits) = (self.string(delegate)?, self.varint()?);
+                let flags = REGEXP_FLAGS.iter().filter(|(_, bit, _)| bits & bit != 0).map(|(flag, ..)| flag);
                 self.construct("RegExp", (source, flags.collect::<String>()))?
             }
             tag::ERROR => self.error(delegate)?,
             tag::BUFFER => self.remember(js.array_buffer_from(self.raw(self.varint()?)?)?),
             tag::RESIZABLE_BUFFER => {
-                let (length, options) = (self.varint()?, js.object().with("maxByteLength", self.varint()?)?);
-                let (contents, buffer) =
-                    (self.raw(length)?, self.construct("ArrayBuffer", (length, options))?);
-                buffer.with_bytes_mut(|bytes| bytes.copy_from_slice(contents))?;
-                buffer
+                let (length, capacity) = (self.varint()?, self.varint()?);
+                self.remember(new_buffer(js, self.raw(length)?, Some(capacity))?)
             }
             tag::TRANSFERRED_BUFFER => {
                 let (id, transferred) = (self.varint()?, self.transferred.borrow());
@@ -186,16 +169,26 @@ impl Reader {
         if header & 1 == 0 { Ok(magnitude) } else { parse(format!("-{}", magnitude.to_string()?)) }
     }
 
+    /// Reads a count that the writer has repeated as a check.
+    fn expect(&self, count: u64) -> Result<()> {
+        if self.varint()? == count { Ok(()) } else { Err(self.malformed()) }
+    }
+
+    fn string(&self, delegate: &dyn ReadDelegate) -> Result<Value> {
+        Some(self.value(delegate)?).filter(Value::is_string).ok_or_else(|| self.malformed())
+    }
+
     fn properties(&self, object: Value, end: u8, delegate: &dyn ReadDelegate) -> Result<Value> {
+        let mut count = 0;
         while !self.skip(end) {
             let key = self.value(delegate)?;
             if !key.is_string() && !key.is_number() {
                 return Err(self.malformed());
             }
             object.define(&key, self.value(delegate)?, Attributes::PLAIN)?;
+            count += 1;
         }
-        self.varint()?;
-        Ok(object)
+        self.expect(count).map(|()| object)
     }
 
     fn array(&self, is_dense: bool, delegate: &dyn ReadDelegate) -> Result<Value> {
@@ -211,8 +204,7 @@ impl Reader {
             if is_dense { tag::DENSE_ARRAY_END } else { tag::SPARSE_ARRAY_END },
             delegate,
         )?;
-        self.varint()?;
-        Ok(array)
+        self.expect(length.into()).map(|()| array)
     }
 
     fn collection(&self, is_map: bool, delegate: &dyn ReadDelegate) -> Result<Value> {
@@ -236,24 +228,30 @@ impl Reader {
         let error = self.construct(class, ())?;
         error.set("stack", ())?;
         loop {
-            let name = match self.byte()? {
-                tag::ERROR_MESSAGE => "message",
-                tag::ERROR_STACK => "stack",
-                tag::ERROR_CAUSE => "cause",
+            match self.byte()? {
+                tag::ERROR_MESSAGE => error.define("message", self.string(delegate)?, Attributes::HIDDEN)?,
+                tag::ERROR_STACK => error.set("stack", self.string(delegate)?)?,
+                tag::ERROR_CAUSE => error.define("cause", self.value(delegate)?, Attributes::HIDDEN)?,
                 tag::ERROR_END => return Ok(error),
                 _ => return Err(self.malformed()),
-            };
-            error.define(name, self.value(delegate)?, Attributes::HIDDEN)?;
+            }
         }
     }
 
     fn view(&self, buffer: &Value) -> Result<Value> {
         let (kind, offset, length) = (self.byte()?, self.varint()?, self.varint()?);
-        if self.version() >= 14 {
-            self.varint()?;
-        }
+        let flags = if self.version() >= 14 { self.varint()? } else { 0 };
         let (_, class, width) =
             VIEWS.iter().find(|(known, ..)| *known == kind).ok_or_else(|| self.malformed())?;
-        self.construct(class, (buffer, offset, length / width))
+        self.construct(class, (buffer, offset, (flags & TRACKS_LENGTH == 0).then_some(length / width)))
     }
+}
+
+/// An `ArrayBuffer`, which is resizable if it has a `capacity`.
+pub(super) fn new_buffer(js: Js, contents: &[u8], capacity: Option<u64>) -> Result<Value> {
+    let Some(capacity) = capacity else { return js.array_buffer_from(contents) };
+    let options = js.object().with("maxByteLength", capacity)?;
+    let buffer = boot::realm(js).primordials.get("ArrayBuffer")?.construct((contents.len(), options))?;
+    buffer.with_bytes_mut(|bytes| bytes.copy_from_slice(contents))?;
+    Ok(buffer)
 }

@@ -1,12 +1,12 @@
 //! Values to bytes. A delegate may write while a value is being written, so no borrow lasts across a call.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use everyorder_engine::{Chars, Class, ErrorKind, Js, Keys, Result, Thrown, Value};
+use everyorder_engine::{Chars, Class, Extent, Js, Keys, Result, Thrown, Value};
 
-use super::{DEEPEST, ERRORS, REGEXP_FLAGS, VERSION, VIEWS, tag};
-use crate::bindings::{credentials, errors};
+use super::{ERRORS, IS_ON_RESIZABLE, REGEXP_FLAGS, TRACKS_LENGTH, VERSION, VIEWS, tag};
+use crate::bindings::{errors, types};
 use crate::boot;
 
 pub trait WriteDelegate {
@@ -23,18 +23,11 @@ pub struct Writer {
     /// The number of each object written so far. Holding the object keeps its identity from being reused.
     seen: RefCell<BTreeMap<usize, (u64, Value)>>,
     transferred: RefCell<Vec<(u32, Value)>>,
-    depth: Cell<u32>,
 }
 
 impl Writer {
     pub fn new(js: Js) -> Self {
-        Writer {
-            js,
-            bytes: RefCell::default(),
-            seen: RefCell::default(),
-            transferred: RefCell::default(),
-            depth: Cell::new(0),
-        }
+        Writer { js, bytes: RefCell::default(), seen: RefCell::default(), transferred: RefCell::default() }
     }
 
     pub fn take_bytes(&self) -> Vec<u8> {
@@ -79,13 +72,8 @@ impl Writer {
 
     pub fn value(&self, value: &Value, delegate: &dyn WriteDelegate) -> Result<()> {
         if value.is_object() {
-            if self.depth.get() == DEEPEST {
-                return Err(self.js.throw_error(ErrorKind::Range, "Maximum call stack size exceeded"));
-            }
-            self.depth.update(|depth| depth + 1);
-            let outcome = self.object(value, delegate);
-            self.depth.update(|depth| depth - 1);
-            return outcome;
+            self.js.check_stack()?;
+            return self.object(value, delegate);
         }
         match (value.as_f64(), value.as_bool()) {
             (Some(number), _) if f64::from(number as i32).to_bits() == number.to_bits() => {
@@ -144,9 +132,8 @@ impl Writer {
             return Ok(());
         }
         let is_host_object = delegate.is_host_object(object)?;
-        let view = object.view_buffer().filter(|_| !is_host_object);
-        if let Some((buffer, _)) = &view {
-            self.object(buffer, delegate)?;
+        if let Some((buffer, _)) = object.view_buffer().filter(|_| !is_host_object) {
+            self.object(&buffer, delegate)?;
         }
         let id = self.seen.borrow().len() as u64;
         self.seen.borrow_mut().insert(object.identity(), (id, object.clone()));
@@ -156,7 +143,7 @@ impl Writer {
         }
         match object.class() {
             Class::Object => self.plain_object(object, delegate)?,
-            Class::Proxy if credentials::is_env_object(object) => self.plain_object(object, delegate)?,
+            Class::Proxy if !types::is_proxy(object) => self.plain_object(object, delegate)?,
             Class::Array => self.array(object, delegate)?,
             Class::Map => self.collection(object, [tag::MAP, tag::MAP_END], delegate)?,
             Class::Set => self.collection(object, [tag::SET, tag::SET_END], delegate)?,
@@ -165,7 +152,7 @@ impl Writer {
             Class::SharedArrayBuffer => {
                 self.tagged(tag::SHARED_BUFFER, delegate.shared_buffer_id(object)?.into())
             }
-            Class::TypedArray | Class::DataView => self.view(object, view.map_or(0, |(_, offset)| offset))?,
+            Class::TypedArray | Class::DataView => self.view(object, delegate)?,
             Class::Date => self.double(tag::DATE, self.read("DatePrototypeGetTime", object)?.to_f64()?),
             Class::NumberObject => {
                 self.double(tag::NUMBER_OBJECT, self.read("NumberPrototypeValueOf", object)?.to_f64()?)
@@ -182,10 +169,12 @@ impl Writer {
             Class::RegExp => {
                 self.raw(&[tag::REGEXP]);
                 self.string(&self.read("RegExpPrototypeGetSource", object)?)?;
-                let flags = self.read("RegExpPrototypeGetFlags", object)?.to_string()?;
-                self.varint(
-                    REGEXP_FLAGS.iter().filter(|(flag, _)| flags.contains(*flag)).map(|(_, bit)| bit).sum(),
-                );
+                let mut bits = 0;
+                for (_, bit, name) in REGEXP_FLAGS {
+                    bits |=
+                        bit * u64::from(self.read(&format!("RegExpPrototypeGet{name}"), object)?.is_true());
+                }
+                self.varint(bits);
             }
             _ => return Err(uncloneable(object, delegate)),
         }
@@ -209,7 +198,7 @@ impl Writer {
             // A getter may have deleted it.
             if object.has_own(key)? {
                 match key.with_str(as_index)? {
-                    Some(index) => self.integer(index),
+                    Some(index) => self.value(&self.js.value(index), delegate)?,
                     None => self.string(key)?,
                 }
                 self.value(&object.get(key)?, delegate)?;
@@ -222,15 +211,17 @@ impl Writer {
 
     fn array(&self, array: &Value, delegate: &dyn WriteDelegate) -> Result<()> {
         let (length, keys) = (array.length()?, array.keys(Keys::ENUMERABLE)?);
-        let is_dense = match length.checked_sub(1) {
-            Some(last) => {
-                keys.get(last).and_then(|key| key.with_str(as_index).ok()?) == i32::try_from(last).ok()
-            }
-            None => true,
-        };
-        if is_dense && keys.len() >= length {
+        let is_in_place =
+            |last: usize| keys.get(last).is_some_and(|key| key.with_str(as_index) == Ok(Some(last as u32)));
+        if length.checked_sub(1).is_none_or(is_in_place) {
             self.tagged(tag::DENSE_ARRAY, length as u64);
-            (0..length).try_for_each(|index| self.value(&array.get(index)?, delegate))?;
+            for key in &keys[..length] {
+                // A getter may have deleted it.
+                match array.has_own(key)? {
+                    true => self.value(&array.get(key)?, delegate)?,
+                    false => self.raw(&[tag::HOLE]),
+                }
+            }
             self.properties(array, &keys[length..], tag::DENSE_ARRAY_END, delegate)?;
         } else {
             self.tagged(tag::SPARSE_ARRAY, length as u64);
@@ -292,29 +283,46 @@ impl Writer {
             return Err(delegate.refuse("An ArrayBuffer is detached and could not be cloned."));
         }
         let length = buffer.byte_length().unwrap_or(0) as u64;
-        if self.read("ArrayBufferPrototypeGetResizable", buffer)?.is_true() {
+        if let Some(capacity) = capacity(buffer)? {
             self.tagged(tag::RESIZABLE_BUFFER, length);
-            self.varint(self.read("ArrayBufferPrototypeGetMaxByteLength", buffer)?.to_usize()? as u64);
+            self.varint(capacity);
         } else {
             self.tagged(tag::BUFFER, length);
         }
         buffer.with_bytes(|bytes| self.raw(bytes))
     }
 
-    fn view(&self, view: &Value, offset: usize) -> Result<()> {
+    fn view(&self, view: &Value, delegate: &dyn WriteDelegate) -> Result<()> {
+        let Some((buffer, offset)) = view.view_buffer().filter(|_| view.extent() != Extent::OutOfBounds)
+        else {
+            return Err(uncloneable(view, delegate));
+        };
         let class = self.read("TypedArrayPrototypeGetSymbolToStringTag", view)?.as_string();
         let kind = VIEWS
             .iter()
             .find(|(_, name, _)| Some(*name) == class.as_deref())
             .map_or(b'?', |(kind, ..)| *kind);
+        let is_tracking = view.extent() == Extent::Tracking;
+        let length = if is_tracking { 0 } else { view.byte_length().unwrap_or(0) };
+        let flags = u64::from(is_tracking) * TRACKS_LENGTH
+            + u64::from(capacity(&buffer)?.is_some()) * IS_ON_RESIZABLE;
         self.raw(&[tag::VIEW, kind]);
-        [offset, view.byte_length().unwrap_or(0), 0].into_iter().for_each(|field| self.varint(field as u64));
+        [offset as u64, length as u64, flags].into_iter().for_each(|field| self.varint(field));
         Ok(())
     }
 }
 
-fn as_index(name: &str) -> Option<i32> {
-    name.parse().ok().filter(|_| name == "0" || !name.starts_with(['0', '+', '-']))
+/// The `maxByteLength` of a resizable `ArrayBuffer`.
+pub(super) fn capacity(buffer: &Value) -> Result<Option<u64>> {
+    let read = |getter: &str| boot::realm(buffer.js()).primordials.call_method(getter, (buffer,));
+    if buffer.class() != Class::ArrayBuffer || !read("ArrayBufferPrototypeGetResizable")?.is_true() {
+        return Ok(None);
+    }
+    Ok(Some(read("ArrayBufferPrototypeGetMaxByteLength")?.to_usize()? as u64))
+}
+
+fn as_index(name: &str) -> Option<u32> {
+    name.parse().ok().filter(|&index| index < u32::MAX && (name == "0" || !name.starts_with(['0', '+'])))
 }
 
 fn uncloneable(value: &Value, delegate: &dyn WriteDelegate) -> Thrown {

@@ -75,6 +75,11 @@ pub(crate) fn begin_io(js: Js, op: OpId) {
     tracing(js, |tracer| tracer.begin(js, Kind::Io, tracer.operation(op), Some(op), None));
 }
 
+/// Says what the running callback is for, where the kernel knows only that a handle was woken.
+pub(crate) fn rename(js: Js, name: &'static str, subject: impl FnOnce() -> String) {
+    tracing(js, |tracer| tracer.rename(js, name, subject()));
+}
+
 /// Joins Node's list of async hooks directly, which unlike `createHook` leaves promises alone.
 pub(crate) fn install(js: Js) -> Result<()> {
     if world::of(js).tracer.is_none() {

@@ -147,6 +147,13 @@ impl Tracer {
         });
     }
 
+    pub(super) fn rename(&mut self, js: Js, name: &'static str, subject: String) {
+        let Some(Callback { origin, op: Some(op), .. }) = self.current(js) else { return };
+        (origin.name, origin.subject) = (name, subject);
+        let (op, origin) = (*op, origin.clone());
+        self.trace.operations.insert(op, origin);
+    }
+
     /// The origin of a native immediate: that of the event which has just queued it.
     pub(super) fn after_current(&mut self, js: Js) -> Origin {
         self.current(js).map(|callback| callback.origin.clone()).unwrap_or_default()

@@ -1,53 +1,42 @@
-//! `Module`, `Instance`, `Memory`, `Table` and `Global`.
+//! The namespace's classes, and the methods of `Memory`, `Table` and `Global`.
 
 use std::fmt::Display;
 
-use wasmi::{
-    Extern, ExternType, Global, ImportType, Instance, Memory, MemoryType, Module, Mutability, Ref, RefType,
-    Table, TableType, Val, ValType,
-};
+use wasmi::{Extern, Global, Memory, MemoryType, Mutability, Ref, RefType, Table, TableType, Val, ValType};
 
-use super::Wasm;
-use super::function::{self, to_js, to_wasm};
+use super::function::{to_js, to_wasm};
+use super::{Wasm, module};
 use crate::{Attributes, Call, ErrorKind, Js, Native, Result, Thrown, Value};
 
 const MAX_PAGES: u32 = 1 << 16;
 const MAX_TABLE_LENGTH: u32 = 10_000_000;
 
-struct Exports(Value);
-
 pub(super) fn add(namespace: &Value) -> Result<()> {
     let js = namespace.js();
-    let class =
-        |name: &str, construct: Native, methods: &[(&str, Native)], accessor: Option<(&str, Native)>| {
-            let class = js.class(name, construct, methods)?;
-            if let Some((key, access)) = accessor {
-                let access = js.function(key, access);
-                let setter = (name == "Global").then_some(&access);
-                class.get("prototype")?.define_accessor(key, &access, setter, Attributes::PLAIN)?;
-            }
-            namespace.define(name, &class, Attributes::HIDDEN).map(|()| class)
-        };
-    class("Module", new_module, &[], None)?.set_functions(&[
-        ("imports", list_imports),
-        ("exports", list_exports),
-        ("customSections", custom_sections),
-    ])?;
-    class(
-        "Instance",
-        new_instance,
-        &[],
-        Some(("exports", |call| call.ok(&call.this().unwrap::<Exports>()?.0))),
-    )?;
+    let class = |name: &str, construct: Native, methods: &[(&str, Native)]| {
+        let class = js.class(name, construct, methods)?;
+        namespace.define(name, &class, Attributes::HIDDEN).map(|()| class)
+    };
+    let accessor = |class: Value, key: &str, get: Native, set: Option<Native>| {
+        let (get, set) = (js.function(key, get), set.map(|set| js.function(key, set)));
+        class.get("prototype")?.define_accessor(key, get, set, Attributes::PLAIN)
+    };
+    let exports: Native = |call| call.ok(&call.this().unwrap::<module::Exports>()?.0);
     let buffer: Native = |call| Wasm::of(call.js).buffer(call.js, this(call, Extern::into_memory)?);
-    class("Memory", new_memory, &[("grow", grow_memory)], Some(("buffer", buffer)))?;
     let table_methods: &[(&str, Native)] =
         &[("get", get_element), ("set", set_element), ("grow", grow_table)];
-    class("Table", new_table, table_methods, Some(("length", table_length)))?;
-    class("Global", new_global, &[("valueOf", global_value)], Some(("value", global_value)))?;
-    namespace.set_functions(&[("validate", |call| {
-        call.ok(Module::validate(&Wasm::of(call.js).engine, &module_bytes(call)?).is_ok())
-    })])
+
+    class("Module", module::new_module, &[])?.set_functions(module::STATIC_METHODS)?;
+    accessor(class("Instance", module::new_instance, &[])?, "exports", exports, None)?;
+    accessor(class("Memory", new_memory, &[("grow", grow_memory)])?, "buffer", buffer, None)?;
+    accessor(class("Table", new_table, table_methods)?, "length", table_length, None)?;
+    accessor(
+        class("Global", new_global, &[("valueOf", get_global)])?,
+        "value",
+        get_global,
+        Some(set_global),
+    )?;
+    namespace.set_functions(&[("validate", module::validate)])
 }
 
 fn this<T>(call: &Call, pick: fn(Extern) -> Option<T>) -> Result<T> {
@@ -58,134 +47,46 @@ fn out_of_range(js: Js, problem: impl Display) -> Thrown {
     js.throw_error(ErrorKind::Range, &format!("WebAssembly: {problem}"))
 }
 
-fn module_bytes(call: &Call) -> Result<Vec<u8>> {
-    if call.arg(0).byte_length().is_none() {
-        return Err(call.js.throw_type_error("WebAssembly.Module(): Argument 0 must be a buffer source"));
-    }
-    call.arg(0).to_bytes()
-}
-
-fn new_module(call: &Call) -> Result<Value> {
-    let wasm = Wasm::of(call.js);
-    let module = Module::new(&wasm.engine, module_bytes(call)?);
-    call.this().wrap(
-        module.map_err(|error| {
-            wasm.throw(call.js, "CompileError", &format!("WebAssembly.Module(): {error}"))
-        })?,
-    )?;
-    call.ok(())
-}
-
-fn module_argument(call: &Call) -> Result<std::rc::Rc<Module>> {
-    call.arg(0).wrapped().ok_or_else(|| call.js.throw_type_error("Argument 0 must be a WebAssembly.Module"))
-}
-
-fn kind_name(kind: &ExternType) -> &'static str {
-    match kind {
-        ExternType::Func(_) => "function",
-        ExternType::Table(_) => "table",
-        ExternType::Memory(_) => "memory",
-        ExternType::Global(_) => "global",
-    }
-}
-
-fn list_imports(call: &Call) -> Result<Value> {
-    let describe = |item: ImportType| {
-        call.js
-            .object()
-            .with("module", item.module())?
-            .with("name", item.name())?
-            .with("kind", kind_name(item.ty()))
-    };
-    call.ok(module_argument(call)?.imports().map(describe).collect::<Result<Vec<_>>>()?)
-}
-
-fn list_exports(call: &Call) -> Result<Value> {
-    let module = module_argument(call)?;
-    let listed = module
-        .exports()
-        .map(|item| call.js.object().with("name", item.name())?.with("kind", kind_name(item.ty())));
-    call.ok(listed.collect::<Result<Vec<_>>>()?)
-}
-
-fn custom_sections(call: &Call) -> Result<Value> {
-    let (module, name) = (module_argument(call)?, call.arg(1).to_string()?);
-    let named = module.custom_sections().filter(|section| section.name() == name);
-    call.ok(named.map(|section| call.js.array_buffer_from(section.data())).collect::<Result<Vec<_>>>()?)
-}
-
-fn resolve_import(imports: &Value, index: usize, import: &ImportType) -> Result<Extern> {
-    let js = imports.js();
-    let wasm = Wasm::of(js);
-    let place = format!("WebAssembly.Instance(): Import #{index} \"{}\"", import.module());
-    let owner = if imports.is_object() { imports.get(import.module())? } else { js.undefined() };
-    if !owner.is_object() {
-        return Err(js.throw_type_error(&format!("{place}: module is not an object or function")));
-    }
-    let value = owner.get(import.name())?;
-    match (value.wrapped::<Extern>(), import.ty()) {
-        (Some(item), _) => Ok(*item),
-        (None, ExternType::Func(signature)) if value.is_function() => {
-            Ok(function::import(&value, signature).into())
-        }
-        (None, ExternType::Global(kind))
-            if value.is_number() || value.is_bigint() || kind.content().is_ref() =>
-        {
-            let initial = to_wasm(&value, kind.content())?;
-            Ok(wasm.with_store(js, |store| Global::new(store, initial, Mutability::Const)).into())
-        }
-        (None, kind) => {
-            let wanted = if kind.func().is_some() { "callable" } else { kind_name(kind) };
-            let message =
-                format!("{place} \"{}\": {} import requires a {wanted}", import.name(), kind_name(kind));
-            Err(wasm.throw(js, "LinkError", &message))
-        }
-    }
-}
-
-fn new_instance(call: &Call) -> Result<Value> {
-    let (js, module) = (call.js, module_argument(call)?);
-    let wasm = Wasm::of(js);
-    let imports =
-        module.imports().enumerate().map(|(index, import)| resolve_import(call.arg(1), index, &import));
-    let imports = imports.collect::<Result<Vec<_>>>()?;
-    let instance = wasm.with_store(js, |store| Instance::new(store, &module, &imports));
-    let instance = instance.map_err(|error| wasm.rethrow(js, &error, "LinkError"))?;
-    let exports = js.object_with_prototype(&js.null());
-    for export in module.exports() {
-        if let Some(item) = wasm.with_store(js, |store| instance.get_export(store, export.name())) {
-            exports.set(export.name(), wasm.object(js, item)?)?;
-        }
-    }
-    exports.freeze()?;
-    call.this().wrap(Exports(exports))?;
-    call.ok(())
+/// A count or index, as WebIDL's `[EnforceRange] unsigned long`.
+fn unsigned(value: &Value) -> Result<u32> {
+    let whole = value.js().value(value.to_f64()?.trunc()).as_u32();
+    whole.ok_or_else(|| {
+        value.js().throw_type_error("WebAssembly: a size or index must be a valid unsigned number")
+    })
 }
 
 /// The `initial` and `maximum` of a descriptor.
-fn limits(descriptor: &Value, most: u32) -> Result<(u32, Option<u32>)> {
-    let (initial, maximum) = (descriptor.get("initial")?.to_u32()?, descriptor.get("maximum")?);
-    let maximum = (!maximum.is_undefined()).then(|| maximum.to_u32()).transpose()?;
-    if initial > maximum.unwrap_or(most).min(most) {
-        return Err(out_of_range(descriptor.js(), "the initial size is above the upper bound"));
+fn limits(descriptor: &Value, most_initial: u32, most: u32) -> Result<(u32, Option<u32>)> {
+    let js = descriptor.js();
+    if descriptor.get("address")?.as_string().is_some_and(|width| width == "i64") {
+        return Err(Wasm::of(js).refuse(js, "a 64-bit WebAssembly memory or table"));
     }
-    Ok((initial, maximum.map(|maximum| maximum.min(most))))
+    let (initial, maximum) = (unsigned(&descriptor.get("initial")?)?, descriptor.get("maximum")?);
+    let maximum = (!maximum.is_undefined()).then(|| unsigned(&maximum)).transpose()?;
+    if initial > most_initial || maximum.is_some_and(|maximum| !(initial..=most).contains(&maximum)) {
+        return Err(out_of_range(js, "a size is outside its bounds"));
+    }
+    Ok((initial, maximum))
 }
 
 fn new_memory(call: &Call) -> Result<Value> {
     let (js, wasm) = (call.js, Wasm::of(call.js));
+    let (initial, maximum) = limits(call.arg(0), MAX_PAGES, MAX_PAGES)?;
     if call.arg(0).get("shared")?.to_bool() {
-        return Err(js.throw_type_error("WebAssembly.Memory(): shared memory is not supported"));
+        return Err(wasm.refuse(js, "a shared WebAssembly.Memory"));
     }
-    let (initial, maximum) = limits(call.arg(0), MAX_PAGES)?;
     let memory = wasm.with_store(js, |store| Memory::new(store, MemoryType::new(initial, maximum)));
     wasm.adopt(call.this(), memory.map_err(|error| out_of_range(js, error))?.into())
 }
 
 fn grow_memory(call: &Call) -> Result<Value> {
-    let (memory, pages) = (this(call, Extern::into_memory)?, call.arg(0).to_u32()?);
-    let before = Wasm::of(call.js).with_store(call.js, |store| memory.grow(store, pages.into()));
-    call.ok(before.map_err(|_| out_of_range(call.js, "Maximum memory size exceeded"))?)
+    let (js, wasm, memory) = (call.js, Wasm::of(call.js), this(call, Extern::into_memory)?);
+    let pages = unsigned(call.arg(0))?;
+    let before = wasm.with_store(js, |store| memory.grow(store, pages.into()));
+    let before = before.map_err(|_| out_of_range(js, "Maximum memory size exceeded"))?;
+    // Even growing by nothing detaches the buffer.
+    wasm.detach_buffers(|buffer| buffer.is_of(memory));
+    call.ok(before)
 }
 
 fn to_element(value: &Value, kind: RefType) -> Result<Ref> {
@@ -211,7 +112,7 @@ fn new_table(call: &Call) -> Result<Value> {
         }
     };
     let ((initial, maximum), element) =
-        (limits(call.arg(0), MAX_TABLE_LENGTH)?, to_element(call.arg(1), kind)?);
+        (limits(call.arg(0), MAX_TABLE_LENGTH, u32::MAX)?, to_element(call.arg(1), kind)?);
     let table =
         wasm.with_store(js, |store| Table::new(store, TableType::new(kind, initial, maximum), element));
     wasm.adopt(call.this(), table.map_err(|error| out_of_range(js, error))?.into())
@@ -223,7 +124,7 @@ fn table_length(call: &Call) -> Result<Value> {
 }
 
 fn get_element(call: &Call) -> Result<Value> {
-    let (table, index) = (this(call, Extern::into_table)?, call.arg(0).to_u32()?);
+    let (table, index) = (this(call, Extern::into_table)?, unsigned(call.arg(0))?);
     let element = Wasm::of(call.js).with_store(call.js, |store| table.get(store, index.into()));
     to_js(call.js, &element.ok_or_else(|| out_of_range(call.js, "invalid index into table"))?.into())
 }
@@ -232,7 +133,7 @@ fn get_element(call: &Call) -> Result<Value> {
 fn table_arguments(call: &Call) -> Result<(Table, u64, Ref)> {
     let table = this(call, Extern::into_table)?;
     let kind = Wasm::of(call.js).with_store(call.js, |store| table.ty(store).element());
-    Ok((table, call.arg(0).to_u32()?.into(), to_element(call.arg(1), kind)?))
+    Ok((table, unsigned(call.arg(0))?.into(), to_element(call.arg(1), kind)?))
 }
 
 fn set_element(call: &Call) -> Result<Value> {
@@ -259,19 +160,19 @@ fn new_global(call: &Call) -> Result<Value> {
         "externref" => ValType::ExternRef,
         _ => return Err(js.throw_type_error("Descriptor property 'value' must be a WebAssembly type")),
     };
-    let initial =
-        if call.arg(1).is_undefined() { Val::default_for_ty(kind) } else { to_wasm(call.arg(1), kind)? };
+    let has_default = call.arg(1).is_undefined() && kind != ValType::ExternRef;
+    let initial = if has_default { Val::default_for_ty(kind) } else { to_wasm(call.arg(1), kind)? };
     wasm.adopt(call.this(), wasm.with_store(js, |store| Global::new(store, initial, mutability)).into())
 }
 
-/// The getter and, given an argument, the setter.
-fn global_value(call: &Call) -> Result<Value> {
+fn get_global(call: &Call) -> Result<Value> {
+    let global = this(call, Extern::into_global)?;
+    to_js(call.js, &Wasm::of(call.js).with_store(call.js, |store| global.get(store)))
+}
+
+fn set_global(call: &Call) -> Result<Value> {
     let (js, wasm, global) = (call.js, Wasm::of(call.js), this(call, Extern::into_global)?);
-    let current = wasm.with_store(js, |store| global.get(store));
-    if call.is_empty() {
-        return to_js(js, &current);
-    }
-    let value = to_wasm(call.arg(0), current.ty())?;
+    let value = to_wasm(call.arg(0), wasm.with_store(js, |store| global.ty(store).content()))?;
     let outcome = wasm.with_store(js, |store| global.set(store, value));
     call.ok(outcome.map_err(|_| js.throw_type_error("Can't set the value of an immutable global."))?)
 }

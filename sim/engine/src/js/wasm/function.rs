@@ -7,7 +7,7 @@ use wasmi::errors::HostError;
 use wasmi::{Extern, ExternRef, Func, FuncType, Nullable, Val, ValType};
 
 use super::Wasm;
-use crate::{Attributes, Js, Result, Thrown, Value};
+use crate::{Js, Result, Thrown, Value};
 
 /// Unwinds WebAssembly while an import's exception is pending.
 #[derive(Debug)]
@@ -28,8 +28,8 @@ fn incompatible(js: Js) -> Thrown {
 pub(super) fn to_wasm(value: &Value, kind: ValType) -> Result<Val> {
     let js = value.js();
     Ok(match kind {
-        ValType::I32 if !value.is_bigint() => Val::I32(value.to_i32()?),
-        ValType::I64 if value.is_bigint() => Val::I64(value.to_i64()?),
+        ValType::I32 => Val::I32(value.to_i32()?),
+        ValType::I64 => Val::I64(value.to_bigint64()?),
         ValType::F32 => Val::F32((value.to_f64()? as f32).into()),
         ValType::F64 => Val::F64(value.to_f64()?.into()),
         ValType::FuncRef | ValType::ExternRef if value.is_null() => Val::default_for_ty(kind),
@@ -42,7 +42,7 @@ pub(super) fn to_wasm(value: &Value, kind: ValType) -> Result<Val> {
             let index = wasm.keep(value);
             Val::ExternRef(Nullable::Val(wasm.with_store(js, |store| ExternRef::new(store, index))))
         }
-        _ => return Err(incompatible(js)),
+        ValType::V128 => return Err(incompatible(js)),
     })
 }
 
@@ -53,7 +53,7 @@ pub(super) fn to_js(js: Js, value: &Val) -> Result<Value> {
         Val::F32(number) => js.value(f32::from(number)),
         Val::F64(number) => js.value(f64::from(number)),
         Val::FuncRef(Nullable::Null) | Val::ExternRef(Nullable::Null) => js.null(),
-        Val::FuncRef(Nullable::Val(function)) => Wasm::of(js).object(js, function.into())?,
+        Val::FuncRef(Nullable::Val(function)) => Wasm::of(js).object(js, function.into(), "")?,
         Val::ExternRef(Nullable::Val(reference)) => {
             let wasm = Wasm::of(js);
             let index = wasm.with_store(js, |store| reference.data(&store).downcast_ref::<usize>().copied());
@@ -68,7 +68,7 @@ fn all_to_js(js: Js, values: &[Val]) -> Result<SmallVec<[Value; 6]>> {
 }
 
 /// The JavaScript function that calls a WebAssembly one.
-pub(super) fn export(js: Js, function: Func) -> Result<Value> {
+pub(super) fn export(js: Js, function: Func, name: &str) -> Result<Value> {
     let wasm = Wasm::of(js);
     let signature = wasm.with_store(js, |store| function.ty(store));
     let length = signature.params().len();
@@ -83,8 +83,7 @@ pub(super) fn export(js: Js, function: Func) -> Result<Value> {
         let mut results = all_to_js(js, &outputs)?;
         if results.len() > 1 { Ok(js.array(results)) } else { call.ok(results.pop()) }
     });
-    exported.define("length", length, Attributes { writable: false, ..Attributes::HIDDEN })?;
-    Ok(exported)
+    exported.with_signature(name, length)
 }
 
 /// The WebAssembly function that calls a JavaScript one.

@@ -1,8 +1,9 @@
 //! The classes of the `WebAssembly` namespace, over the `wasmi` interpreter. One store serves a whole runtime, and
-//! nothing in it is freed. Shared memories, exception tags and garbage-collected types are not supported.
+//! nothing in it is freed. Threads, exceptions, 64-bit memories and garbage-collected types are refused.
 
 mod classes;
 mod function;
+mod module;
 
 use std::cell::{Cell, OnceCell, RefCell, UnsafeCell};
 use std::collections::BTreeMap;
@@ -15,6 +16,9 @@ use super::{Js, Result, Thrown, Value, ffi};
 /// WebAssembly instructions take no steps, so they have a limit of their own: about half a minute's worth.
 const FUEL: u64 = 10_000_000_000;
 
+/// Is told of something that Node has and `wasmi` lacks. It throws, or does not return.
+type Refuse = fn(Js, &str) -> Thrown;
+
 struct Wasm {
     engine: Engine,
     store: UnsafeCell<Store<Js>>,
@@ -26,6 +30,7 @@ struct Wasm {
     objects: RefCell<BTreeMap<String, Value>>,
     buffers: RefCell<Vec<Buffer>>,
     namespace: OnceCell<Value>,
+    refuse: OnceCell<Refuse>,
 }
 
 /// An `ArrayBuffer` over a memory as it was before it next grows.
@@ -38,9 +43,24 @@ struct Buffer {
 impl Js {
     /// Adds `Module`, `Instance`, `Memory`, `Table`, `Global` and `validate` to `namespace`, which must already
     /// have `CompileError`, `LinkError` and `RuntimeError`.
-    pub fn add_webassembly(self, namespace: &Value) -> Result<()> {
+    pub fn add_webassembly(self, namespace: &Value, refuse: Refuse) -> Result<()> {
+        Wasm::of(self).refuse.get_or_init(|| refuse);
         Wasm::of(self).namespace.get_or_init(|| namespace.clone());
         classes::add(namespace)
+    }
+}
+
+impl Value {
+    /// Whether this is the buffer of a WebAssembly memory, which cannot be transferred.
+    pub fn is_memory_buffer(&self) -> bool {
+        let wasm = self.js.try_state::<Wasm>();
+        wasm.is_some_and(|wasm| wasm.buffers.borrow().iter().any(|buffer| buffer.value == *self))
+    }
+}
+
+impl Buffer {
+    fn is_of(&self, memory: Memory) -> bool {
+        identity(&self.memory.into()) == identity(&memory.into())
     }
 }
 
@@ -63,6 +83,7 @@ impl Wasm {
                 objects: RefCell::default(),
                 buffers: RefCell::default(),
                 namespace: OnceCell::new(),
+                refuse: OnceCell::new(),
             })
         })
     }
@@ -80,15 +101,17 @@ impl Wasm {
         };
         let result = action(store.as_context_mut());
         // WebAssembly may have grown a memory, and JavaScript must never see the place that it left.
-        self.buffers.borrow_mut().retain(|buffer| {
-            let is_current =
-                buffer.bytes == (buffer.memory.data_ptr(&store), buffer.memory.data_size(&store));
-            if !is_current {
-                buffer.value.detach();
-            }
-            is_current
+        self.detach_buffers(|buffer| {
+            buffer.bytes != (buffer.memory.data_ptr(&store), buffer.memory.data_size(&store))
         });
         result
+    }
+
+    fn detach_buffers(&self, is_stale: impl Fn(&Buffer) -> bool) {
+        self.buffers
+            .borrow_mut()
+            .extract_if(.., |buffer| is_stale(buffer))
+            .for_each(|stale| stale.value.detach());
     }
 
     /// Runs JavaScript on behalf of an import.
@@ -103,7 +126,9 @@ impl Wasm {
 
     fn buffer(&self, js: Js, memory: Memory) -> Result<Value> {
         let bytes = self.with_store(js, |store| (memory.data_ptr(&store), memory.data_size(&store)));
-        if let Some(known) = self.buffers.borrow().iter().find(|buffer| buffer.bytes == bytes) {
+        // Empty memories all lie at one address.
+        let is_its = |buffer: &&Buffer| buffer.bytes == bytes && (bytes.1 > 0 || buffer.is_of(memory));
+        if let Some(known) = self.buffers.borrow().iter().find(is_its) {
             return Ok(known.value.clone());
         }
         // SAFETY: the bytes stay in place until the memory grows, and then `with_store` detaches the buffer before
@@ -130,13 +155,14 @@ impl Wasm {
         Ok(object.clone())
     }
 
-    fn object(&self, js: Js, item: Extern) -> Result<Value> {
+    /// The object that stands for `item`. If that is a new function, it gets `name`.
+    fn object(&self, js: Js, item: Extern, name: &str) -> Result<Value> {
         if let Some(known) = self.objects.borrow().get(&identity(&item)) {
             return Ok(known.clone());
         }
         let instance = |class| Ok(js.host_object(&self.member(js, class)?.get("prototype")?));
         let object = match item {
-            Extern::Func(function) => function::export(js, function)?,
+            Extern::Func(function) => function::export(js, function, name)?,
             Extern::Memory(_) => instance("Memory")?,
             Extern::Table(_) => instance("Table")?,
             Extern::Global(_) => instance("Global")?,
@@ -146,6 +172,10 @@ impl Wasm {
 
     fn member(&self, js: Js, name: &str) -> Result<Value> {
         self.namespace.get().map_or(Ok(js.undefined()), |namespace| namespace.get(name))
+    }
+
+    fn refuse(&self, js: Js, feature: &str) -> Thrown {
+        self.refuse.get().expect("the classes are added with it")(js, feature)
     }
 
     fn throw(&self, js: Js, class: &str, message: &str) -> Thrown {

@@ -2,6 +2,7 @@
 
 use everyorder_engine::{Call, Js, Result, Value};
 
+use crate::bindings::{atomics, globals, types};
 use crate::{boot, library, world};
 
 struct Context(Js);
@@ -15,10 +16,13 @@ pub fn make(call: &Call) -> Result<Value> {
     if !call.arg(3).is_true() {
         realm.forbid_eval();
     }
+    atomics::install(realm)?;
+    globals::add_locale_methods(realm)?;
     let rules = library::own(js, "vm_context")?;
-    rules.call_method("addGlobals", (realm.global(),))?;
+    rules.call_method("addGlobals", (realm.global(), call.arg(4)))?;
     let sandbox = if call.arg(0).is_object() {
         realm.intercept_global(&rules.call_method("makeHandler", (call.arg(0), realm.global()))?)?;
+        types::disguise(&realm.global())?;
         call.arg(0).clone()
     } else {
         realm.global()

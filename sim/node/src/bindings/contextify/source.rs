@@ -44,7 +44,6 @@ impl Source {
     pub fn of_referrer(text: &Value, referrer: Referrer) -> Result<Source> {
         let js = text.js();
         let (file, symbol) = (referrer.name.to_string()?, referrer.symbol.clone());
-        errors::remember_source(js, &file, text)?;
         let mut referrers = js.state::<Referrers>().0.borrow_mut();
         referrers.push(referrer);
         let script = referrers.len() as u32;
@@ -59,6 +58,7 @@ impl Source {
     pub fn compile<T>(&self, compiler: impl FnOnce(&str, Origin) -> Result<T>) -> Result<T> {
         let Source { line_offset, column_offset, script, .. } = *self;
         let origin = Origin { file: &self.file, line_offset, column_offset, script };
+        errors::remember_source(&self.text, origin);
         self.text.with_str(|text| compiler(text, origin))?.map_err(|Thrown| {
             let error = self.text.js().catch();
             rethrow_decorated(&error, error.error_origin())

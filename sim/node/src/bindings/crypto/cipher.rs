@@ -12,6 +12,8 @@ use crate::world;
 const MODES: [(&str, Mode); 4] =
     [("cbc", Mode::Cbc), ("ctr", Mode::Ctr), ("ecb", Mode::Ecb), ("gcm", Mode::Gcm)];
 const KEY_BITS: [usize; 3] = [128, 192, 256];
+/// What `getCiphers` lists, a name on each line.
+const LISTED: &str = include_str!("../../../data/ciphers.txt");
 /// How the names of OpenSSL's ciphers begin.
 const FAMILIES: [&str; 7] = ["aes", "aria", "camellia", "chacha", "des", "id-", "sm4"];
 
@@ -55,7 +57,7 @@ const METHODS: &[(&str, Native)] = &[
 
 pub fn add_to(js: Js, binding: &Value) -> Result<()> {
     binding.set("CipherBase", js.class("CipherBase", construct, METHODS)?)?;
-    binding.set_functions(&[("getCiphers", |call| call.ok(call.js.array(suites().map(|(name, ..)| name))))])
+    binding.set_functions(&[("getCiphers", |call| call.ok(call.js.array(LISTED.lines())))])
 }
 
 /// Each cipher's name, key length and mode.

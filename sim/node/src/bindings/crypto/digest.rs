@@ -69,44 +69,50 @@ const ALGORITHMS: &[Algorithm] = &[
     algorithm::<sha2::Sha256>("sha256"),
     algorithm::<sha2::Sha384>("sha384"),
     algorithm::<sha2::Sha512>("sha512"),
+    algorithm::<sha2::Sha512_224>("sha512-224"),
     algorithm::<sha2::Sha512_256>("sha512-256"),
+    algorithm::<sha3::Sha3_224>("sha3-224"),
     algorithm::<sha3::Sha3_256>("sha3-256"),
     algorithm::<sha3::Sha3_384>("sha3-384"),
     algorithm::<sha3::Sha3_512>("sha3-512"),
 ];
 
-/// How the names of OpenSSL's other hashes begin, once simplified.
-const NOT_SIMULATED: [&str; 9] =
-    ["blake2", "shake", "cshake", "sm3", "sha3224", "sha512224", "md5sha1", "ssl3", "id"];
+/// What `getHashes` lists, a name on each line.
+const LISTED: &str = include_str!("../../../data/hashes.txt");
+/// The names that OpenSSL knows beside those.
+const UNLISTED: &str = "sha-1 sha-224 sha-256 sha-384 sha-512 sha-512/224 sha-512/256 sha2-224 sha2-256 sha2-384 \
+    sha2-512 sha2-512/224 sha2-512/256 ripemd-160 blake2b-512 blake2s-256 shake-128 shake-256 keccak-224 keccak-256 \
+    keccak-384 keccak-512 keccak-kmac-128 keccak-kmac-256 sha2-256/192 sha-256/192 sha256-192";
 
 /// Finds a hash under any of its spellings, such as `RSA-SHA256` and `sha-256`.
 fn find(name: &Value) -> Result<Option<&'static Algorithm>> {
-    let text = name.to_string()?;
-    if let Some(algorithm) = ALGORITHMS.iter().find(|algorithm| algorithm.name == text) {
+    let text = name.to_string()?.to_ascii_lowercase();
+    let named = |name: &str| ALGORITHMS.iter().find(|algorithm| algorithm.name == name);
+    if let Some(algorithm) = named(&text) {
         return Ok(Some(algorithm));
     }
-    let simplify = |name: &str| name.to_ascii_lowercase().replace("sha2-", "sha").replace(['-', '/'], "");
-    let simple = simplify(&text);
-    let wanted =
-        match simple.trim_start_matches("rsa").trim_end_matches("encryption").trim_end_matches("withrsa") {
-            "rmd160" | "ripemd" => "ripemd160",
-            wanted => wanted,
-        };
-    if NOT_SIMULATED.iter().any(|start| wanted.starts_with(start)) {
-        world::not_simulated(name.js(), &format!("the hash {text}"));
+    if !LISTED.lines().chain(UNLISTED.split(' ')).any(|known| known.eq_ignore_ascii_case(&text)) {
+        return Ok(None);
     }
-    Ok(ALGORITHMS.iter().find(|algorithm| simplify(algorithm.name) == wanted))
+    let bare = text.trim_start_matches("rsa-").trim_start_matches("ssl3-");
+    let bare = bare.trim_end_matches("encryption").trim_end_matches("withrsa");
+    let found = match bare.replace("sha2-", "sha").replace("sha-", "sha").replace('/', "-").as_str() {
+        "rmd160" | "ripemd" | "ripemd-160" => named("ripemd160"),
+        "sha1-2" => named("sha1"),
+        plain => named(plain),
+    };
+    Ok(Some(found.unwrap_or_else(|| world::not_simulated(name.js(), &format!("the hash {text}")))))
 }
 
-fn require(name: &Value, kind: ErrorKind) -> Result<&'static Algorithm> {
+fn require(name: &Value) -> Result<&'static Algorithm> {
     let message = format!("Invalid digest: {}", name.to_string()?);
-    find(name)?.ok_or_else(|| name.js().throw_coded(kind, "ERR_CRYPTO_INVALID_DIGEST", &message))
+    find(name)?.ok_or_else(|| name.js().throw_coded(ErrorKind::Type, "ERR_CRYPTO_INVALID_DIGEST", &message))
 }
 
 type State = RefCell<Box<dyn Running>>;
 
 pub const FUNCTIONS: &[(&str, Native)] = &[
-    ("getHashes", |call| call.ok(call.js.array(ALGORITHMS.iter().map(|algorithm| algorithm.name)))),
+    ("getHashes", |call| call.ok(call.js.array(LISTED.lines()))),
     ("getCachedAliases", |call| call.ok(call.js.object_with_prototype(&call.js.null()))),
     ("oneShotDigest", one_shot),
     ("derivePbkdf2", derive_pbkdf2),
@@ -142,7 +148,7 @@ fn start_hash(call: &Call) -> Result<Value> {
 }
 
 fn start_hmac(call: &Call) -> Result<Value> {
-    let algorithm = require(call.arg(0), ErrorKind::Error)?;
+    let algorithm = require(call.arg(0))?;
     call.this().wrap::<State>(RefCell::new((algorithm.hmac)(&bytes_of(call.arg(1))?)))?;
     call.ok(())
 }
@@ -170,13 +176,13 @@ fn one_shot(call: &Call) -> Result<Value> {
 }
 
 fn derive_pbkdf2(call: &Call) -> Result<Value> {
-    let (algorithm, mut output) = (require(call.arg(4), ErrorKind::Type)?, vec![0; call.arg(3).to_usize()?]);
+    let (algorithm, mut output) = (require(call.arg(4))?, vec![0; call.arg(3).to_usize()?]);
     (algorithm.pbkdf2)(&bytes_of(call.arg(0))?, &bytes_of(call.arg(1))?, call.arg(2).to_u32()?, &mut output);
     call.js.array_buffer_from(&output)
 }
 
 fn derive_hkdf(call: &Call) -> Result<Value> {
-    let (algorithm, mut output) = (require(call.arg(0), ErrorKind::Type)?, vec![0; call.arg(4).to_usize()?]);
+    let (algorithm, mut output) = (require(call.arg(0))?, vec![0; call.arg(4).to_usize()?]);
     if !(algorithm.hkdf)(
         &bytes_of(call.arg(1))?,
         &bytes_of(call.arg(2))?,

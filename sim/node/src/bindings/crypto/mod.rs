@@ -9,19 +9,21 @@ mod modes;
 use everyorder_engine::{Call, ErrorKind, Js, Result, Value};
 use everyorder_kernel::Work;
 
+use super::async_wrap::AsyncContext;
+use super::inert;
 use crate::encoding::Encoding;
 use crate::{event_loop, library, world};
 
 pub fn create(js: Js) -> Result<Value> {
     let binding = js.functions(&[
         ("getFipsCrypto", |call| call.ok(0)),
-        ("startLoadingCertificatesOffThread", super::inert::ignore),
+        ("startLoadingCertificatesOffThread", inert::ignore),
         ("secureBuffer", |call| call.js.typed_array::<u8>(call.arg(0).to_usize()?)),
         ("timingSafeEqual", timing_safe_equal),
         ("fillRandom", fill_random),
         ("deriveScrypt", derive_scrypt),
         ("visitPool", visit_pool),
-        ("notSimulated", |call| world::not_simulated(call.js, &call.arg(0).to_string()?)),
+        ("notSimulated", inert::not_simulated),
     ])?;
     binding.set_functions(digest::FUNCTIONS)?;
     digest::add_classes(js, &binding)?;
@@ -83,8 +85,10 @@ fn derive_scrypt(call: &Call) -> Result<Value> {
     let Some(parameters) =
         is_sound.then(|| scrypt::Params::new(cost.ilog2() as u8, block_size, lanes).ok()).flatten()
     else {
-        let message =
-            "Invalid scrypt params: error:030000AC:digital envelope routines::memory limit exceeded";
+        let message = match cost > 1 && cost.is_power_of_two() {
+            true => "Invalid scrypt params: error:030000AC:digital envelope routines::memory limit exceeded",
+            false => "Invalid scrypt params",
+        };
         return Err(call.js.throw_coded(ErrorKind::Range, "ERR_CRYPTO_INVALID_SCRYPT_PARAMS", message));
     };
     let (password, salt, length) = (bytes_of(call.arg(0))?, bytes_of(call.arg(1))?, call.arg(6).to_usize()?);
@@ -101,12 +105,26 @@ fn derive_scrypt(call: &Call) -> Result<Value> {
     call.js.array_buffer_from(&key)
 }
 
-/// One trip through the thread pool, which the trace shows under the job's name.
+/// What a trace calls each kind of job, and what async hooks call it.
+const JOBS: [(&str, &str); 8] = [
+    ("randomBytes", "RANDOMBYTESREQUEST"),
+    ("pbkdf2", "PBKDF2REQUEST"),
+    ("scrypt", "SCRYPTREQUEST"),
+    ("hkdf", "DERIVEBITSREQUEST"),
+    ("digest", "HASHREQUEST"),
+    ("hmac", "SIGNREQUEST"),
+    ("aes", "CIPHERREQUEST"),
+    ("generateKey", "KEYGENREQUEST"),
+];
+
+/// `(name, job, callback)`. One trip through the thread pool.
 fn visit_pool(call: &Call) -> Result<Value> {
-    const NAMES: [&str; 8] =
-        ["randomBytes", "pbkdf2", "scrypt", "hkdf", "digest", "hmac", "aes", "generateKey"];
-    let (wanted, callback) = (call.arg(0).to_string()?, call.arg(1).clone());
-    let name = NAMES.into_iter().find(|name| *name == wanted).unwrap_or("crypto");
-    event_loop::submit(call.js, Work::Compute(name), move |_, _| callback.call((), ()).map(drop));
+    let (js, wanted, callback) = (call.js, call.arg(0).to_string()?, call.arg(2).clone());
+    let found = JOBS.into_iter().find(|(name, _)| *name == wanted);
+    let (name, provider) = found.ok_or_else(|| js.throw_type_error("no such job"))?;
+    let context = AsyncContext::new(js, provider, call.arg(1));
+    event_loop::submit(js, Work::Compute(name), move |_, _| {
+        context.scope(|| callback.call((), ()).map(drop))
+    });
     call.ok(())
 }

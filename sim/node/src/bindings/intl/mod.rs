@@ -36,7 +36,7 @@ pub fn load(js: Js) -> Result<Value> {
         ("compare", text::compare),
         ("listParts", text::list_parts),
         ("segments", text::segments),
-        ("notSimulated", |call| world::not_simulated(call.js, &call.arg(0).to_string()?)),
+        ("notSimulated", super::inert::not_simulated),
     ])?;
     for half in ["intl", "intl_number", "intl_date"] {
         library::run_own(js, half, &binding)?;

@@ -31,21 +31,46 @@ pub fn names() -> Vec<String> {
     places
 }
 
-/// Call it only `outside`.
-pub fn offset_seconds(name: &str, epoch_ms: i64) -> Option<i32> {
+fn offset_in(zone: &TimeZone, epoch_ms: i64) -> i32 {
     let nearest = if epoch_ms < 0 { Timestamp::MIN } else { Timestamp::MAX };
-    Some(find(name)?.to_offset(Timestamp::from_millisecond(epoch_ms).unwrap_or(nearest)).seconds())
+    zone.to_offset(Timestamp::from_millisecond(epoch_ms).unwrap_or(nearest)).seconds()
 }
 
-fn configured(js: Js) -> Option<String> {
-    credentials::variables(js).ok()?.get("TZ").ok()?.as_string()
+/// Call it only `outside`.
+pub fn offset_seconds(name: &str, epoch_ms: i64) -> Option<i32> {
+    Some(offset_in(&find(name)?, epoch_ms))
+}
+
+/// The zone that `TZ` names, as ICU reads it: an IANA name in its own case, or a POSIX name with a fixed offset.
+fn from_variable(text: &str) -> Option<TimeZone> {
+    let name = text.trim_start_matches(':');
+    let listed = tz::db().get(name).ok().filter(|zone| zone.iana_name() == Some(name));
+    listed.or_else(|| TimeZone::posix(name).ok().filter(|_| !name.contains(',')))
+}
+
+/// Calls `read` outside the arena, unless the zone is UTC by default.
+fn read_local<T: Clone>(js: Js, read: impl FnOnce(TimeZone) -> T) -> Option<T> {
+    let text = credentials::variables(js).ok()?.get("TZ").ok()?.as_string()?;
+    outside(|| from_variable(&text).map(read))
 }
 
 pub fn local(js: Js) -> String {
-    configured(js).and_then(|name| canonical(&name)).unwrap_or_else(|| UTC.to_owned())
+    let name = read_local(js, |zone| match zone.iana_name() {
+        Some(name) => name.to_owned(),
+        None => {
+            let minutes = offset_in(&zone, 0) / 60;
+            format!(
+                "{}{:02}:{:02}",
+                if minutes < 0 { '-' } else { '+' },
+                minutes.abs() / 60,
+                minutes.abs() % 60
+            )
+        }
+    });
+    name.and_then(|name| canonical(&name)).unwrap_or_else(|| UTC.to_owned())
 }
 
 /// The engine's hook for `Date`.
 pub fn local_offset_minutes(js: Js, epoch_ms: i64) -> i32 {
-    configured(js).and_then(|name| outside(|| offset_seconds(&name, epoch_ms))).unwrap_or(0) / 60
+    read_local(js, |zone| offset_in(&zone, epoch_ms)).unwrap_or(0) / 60
 }

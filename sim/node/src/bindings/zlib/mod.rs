@@ -8,11 +8,13 @@ mod flate;
 mod zstd;
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
-use everyorder_engine::{Call, ErrorKind, Js, Native, Result, Value};
+use everyorder_engine::{Call, ErrorKind, Js, Native, Result, Thrown, Value};
 use everyorder_kernel::Work;
 use everyorder_kernel::disk::clip;
 
+use super::async_wrap::AsyncContext;
 use crate::{event_loop, world};
 
 /// What `onerror` is told.
@@ -57,6 +59,8 @@ struct Stream {
     codec: RefCell<Option<Box<dyn Codec>>>,
     /// The array that tells the library how much room and input is left, and its callback.
     library: RefCell<Option<(Value, Value)>>,
+    /// Every callback runs in the context that made the stream. It holds the stream's object, so `close` drops it.
+    context: RefCell<Option<Rc<AsyncContext>>>,
     is_writing: Cell<bool>,
 }
 
@@ -65,9 +69,7 @@ const METHODS: &[(&str, Native)] = &[
     ("writeSync", write_sync),
     ("reset", reset),
     ("params", |call| with_codec(call, |codec| Ok(codec.set_level(call.arg(0).to_i32()?)))),
-    ("close", |call| {
-        call.this().unwrap::<Stream>().map(|stream| drop(stream.codec.take())).and_then(|()| call.ok(()))
-    }),
+    ("close", close),
 ];
 
 pub fn create(js: Js) -> Result<Value> {
@@ -96,7 +98,15 @@ fn crc32(call: &Call) -> Result<Value> {
 }
 
 fn construct(call: &Call) -> Result<Value> {
-    call.this().wrap(Stream { mode: call.arg(0).to_u32()?, ..Stream::default() })?;
+    let context = RefCell::new(Some(Rc::new(AsyncContext::new(call.js, "ZLIB", call.this()))));
+    call.this().wrap(Stream { mode: call.arg(0).to_u32()?, context, ..Stream::default() })?;
+    call.ok(())
+}
+
+fn close(call: &Call) -> Result<Value> {
+    let stream = call.this().unwrap::<Stream>()?;
+    stream.codec.take();
+    stream.context.take();
     call.ok(())
 }
 
@@ -174,18 +184,22 @@ fn step(call: &Call, stream: &Stream) -> Result<Progress> {
         let result = codec.as_mut()?.step(flush, &mut buffers);
         Some(result.map(|()| [buffers.output.len() as u32, buffers.input.len() as u32]))
     })?;
-    progress.ok_or_else(|| call.js.throw_error(ErrorKind::Error, "zlib binding closed"))
+    progress.ok_or_else(|| closed(call.js))
+}
+
+fn closed(js: Js) -> Thrown {
+    js.throw_error(ErrorKind::Error, "zlib binding closed")
 }
 
 /// Tells the library how a step went, and returns its callback if that was well.
 fn report(object: &Value, stream: &Stream, progress: Progress) -> Result<Option<Value>> {
-    match (progress, stream.library.borrow().clone()) {
-        (Ok(left), library) => Ok(library.map(|(array, callback)| {
+    match progress {
+        Ok(left) => Ok(stream.library.borrow().clone().map(|(array, callback)| {
             array.set_element(0, left[0]);
             array.set_element(1, left[1]);
             callback
         })),
-        (Err(Failure { message, errno, code }), _) => {
+        Err(Failure { message, errno, code }) => {
             object.call_method("onerror", (message, errno, code)).map(|_| None)
         }
     }
@@ -200,10 +214,14 @@ fn write_sync(call: &Call) -> Result<Value> {
 fn write(call: &Call) -> Result<Value> {
     let (object, stream) = (call.this().clone(), call.this().unwrap::<Stream>()?);
     let progress = step(call, &stream)?;
+    let context = stream.context.borrow().clone().ok_or_else(|| closed(call.js))?;
     stream.is_writing.set(true);
     event_loop::submit(call.js, Work::Compute("zlib"), move |_, _| {
         stream.is_writing.set(false);
-        report(&object, &stream, progress)?.map_or(Ok(()), |callback| callback.call(&object, ()).map(drop))
+        context.scope(|| {
+            report(&object, &stream, progress)?
+                .map_or(Ok(()), |callback| callback.call(&object, ()).map(drop))
+        })
     });
     call.ok(())
 }

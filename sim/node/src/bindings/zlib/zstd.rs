@@ -63,7 +63,8 @@ pub(super) struct Decoder {
 impl Codec for Decoder {
     fn step(&mut self, _flush: u32, buffers: &mut Buffers) -> Result<(), Failure> {
         let corruption = || failure("Data corruption detected", 20, "corruption_detected");
-        self.input.extend(std::mem::take(&mut buffers.input));
+        let given = std::mem::take(&mut buffers.input);
+        self.input.extend(given);
         if self.frame.is_none() {
             if self.input.iter().zip(MAGIC).any(|(&byte, expected)| byte != expected) {
                 return Err(failure("Unknown frame descriptor", 10, "prefix_unknown"));
@@ -81,6 +82,12 @@ impl Codec for Decoder {
             self.input.drain(..read);
         }
         buffers.advance(0, written);
+        if frame.is_finished() {
+            // What follows the frame is not consumed. The next step takes it for the start of another.
+            buffers.input = &given[given.len().saturating_sub(self.input.len())..];
+            self.input.clear();
+            self.frame.take_if(|frame| frame.can_collect() == 0);
+        }
         Ok(())
     }
 
