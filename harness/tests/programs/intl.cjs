@@ -29,4 +29,13 @@ assert.equal(new Intl.ListFormat('en', { type: 'disjunction' }).format(['a', 'b'
 assert.deepEqual(['b', 'É', 'a10', 'a2'].sort(new Intl.Collator('en', { numeric: true }).compare), ['a2', 'a10', 'b', 'É']);
 assert.equal('a'.localeCompare('Á', 'en', { sensitivity: 'base' }), 0);
 assert.equal([...new Intl.Segmenter().segment('e\u0301x')].length, 2);
+
+const money = (currency, locale = 'en') => (-1234.5).toLocaleString(locale, { style: 'currency', currency, currencySign: 'accounting' });
+assert.deepEqual([money('HUF'), money('XCD'), money('JPY', 'ja')], ['(HUF\xa01,235)', '(EC$1,234.50)', '(￥1,235)']);
+assert.equal((1234).toLocaleString('en', { notation: 'compact', maximumFractionDigits: undefined }), '1.2K');
+assert.equal((1234).toLocaleString('en', { useGrouping: 'false' }), '1,234');
+assert.equal([1234.5, null].toLocaleString('de'), '1.234,5,');
+assert.throws(() => date.toLocaleDateString('en', { timeStyle: 'short' }), TypeError);
+assert.equal(new Intl.DateTimeFormat('en', { timeZone: '+05' }).resolvedOptions().timeZone, '+05:00');
+assert.throws(() => new Intl.DateTimeFormat('en', { timeZone: '+25:00' }), RangeError);
 console.log('ok');

@@ -39,6 +39,17 @@ async function main() {
   const options = { port: await listen(mutual), ca: cert, servername: 'localhost', ALPNProtocols: ['a', 'b'] };
   assert.equal(await text(tls.connect({ ...options, key, cert })), 'localhost b Test only');
   await assert.rejects(text(tls.connect(options)), { code: 'ERR_SSL_TLSV13_ALERT_CERTIFICATE_REQUIRED' });
+  await assert.rejects(text(tls.connect({ ...options, maxVersion: 'TLSv1.2' })), { code: /ALERT_HANDSHAKE_FAILURE$/ });
+  assert.throws(() => tls.createSecureContext({ secureProtocol: 'SSLv3_method' }), /SSLv3 methods disabled/);
+  assert.throws(() => tls.setDefaultCACertificates(['no certificate']), { code: 'ERR_CRYPTO_OPERATION_FAILED' });
+
+  // A name may repeat a field, and a comma in a host's name must not split it.
+  const odd = fs.readFileSync(`${__dirname}/certificates/odd-names.crt`);
+  const viewer = tls.connect({ port: await listen(tls.createServer({ key, cert: odd })), rejectUnauthorized: false });
+  await once(viewer, 'secureConnect');
+  const { subject, subjectaltname } = viewer.getPeerCertificate();
+  assert.deepEqual([subject.OU, subjectaltname], [['One', 'Two'], 'DNS:"a\\u002c DNS:localhost"']);
+  viewer.end();
 
   // TLS inside TLS, as through an HTTPS proxy.
   const inner = await listen(tls.createServer({ key, cert }, (socket) => socket.end(long)));

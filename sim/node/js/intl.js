@@ -156,6 +156,17 @@ class Locale {
 for (const name of ['maximize', 'minimize', 'getWeekInfo', 'getTextInfo', 'getHourCycles', 'getTimeZones']) {
   define(Locale.prototype, name, () => notSimulated(`Intl.Locale.prototype.${name}`));
 }
+const LOCALE_DETAILS = `calendar calendars caseFirst collation collations firstDayOfWeek hourCycle hourCycles numberingSystem
+  numberingSystems numeric textInfo timeZones weekInfo`;
+for (const name of LOCALE_DETAILS.split(/\s+/)) {
+  // The plural ones come from the locale's data, and the rest from extensions in its tag.
+  /** @this {Locale} */
+  const get = function () {
+    if (/(s|Info)$/.test(name) || `${this}` !== this.baseName) notSimulated(`Intl.Locale.prototype.${name}`);
+    return name === 'numeric' ? false : undefined;
+  };
+  ObjectDefineProperty(Locale.prototype, name, { __proto__: null, get, configurable: true });
+}
 define(Locale.prototype, SymbolToStringTag, 'Intl.Locale');
 define(Intl, 'Locale', Locale);
 define(Intl, 'getCanonicalLocales', getCanonicalLocales);
@@ -172,7 +183,7 @@ const resolveCollation = (locale, options) => ({
   usage: choice(options, 'usage', ['sort', 'search'], 'sort'),
   sensitivity: choice(options, 'sensitivity', ['base', 'accent', 'case', 'variant'], 'variant'),
   ignorePunctuation: !!options.ignorePunctuation,
-  collation: 'default',
+  collation: options.collation === undefined ? 'default' : notSimulated('the option collation of Intl.Collator'),
   numeric: !!(options.numeric ?? /-kn(?!-false)/.test(locale)),
   caseFirst: choice(options, 'caseFirst', ['upper', 'lower', 'false'], 'false'),
 });
@@ -229,6 +240,12 @@ binding.localeCompare = (text, other, locales, options = {}) => {
   const locale = chooseLocale(locales);
   return binding.compare(locale, resolveCollation(locale, options), `${text}`, `${other}`);
 };
+
+/** @type {(list: any, locales?: unknown, options?: Options) => string} */
+binding.arrayToLocaleString = (list, locales, options) =>
+  ArrayFrom({ length: list.length }, (/** @type {unknown} */ _, /** @type {number} */ index) =>
+    list[index]?.toLocaleString(locales, options),
+  ).join();
 
 binding.Intl = Intl;
 binding.shared = { STYLES, addClass, choice, chooseLocale, count, join, toParts };

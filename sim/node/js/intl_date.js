@@ -69,6 +69,8 @@ function resolve(locale, options, expected = [...DATE_FIELDS, ...TIME_FIELDS], d
   );
   if (dateStyle || timeStyle) {
     const extra = primordials.ObjectKeys(fields).find((/** @type {string} */ name) => fields[name]);
+    if (timeStyle && !expected.includes('hour')) throw new TypeError('Invalid option : timeStyle');
+    if (dateStyle && !expected.includes('day')) throw new TypeError('Invalid option : dateStyle');
     if (extra) throw new TypeError(`Can't set option ${extra} when ${dateStyle ? 'dateStyle' : 'timeStyle'} is used`);
   } else if (!expected.some((name) => fields[name])) {
     for (const name of defaults) fields[name] = 'numeric';
@@ -84,7 +86,8 @@ function fieldSet(resolved) {
   const { dateStyle, timeStyle, year, month, day, weekday, era, hour, minute, second } = resolved;
   if (dateStyle || timeStyle) return { ...DATE_STYLES[dateStyle], ...TIME_STYLES[timeStyle] };
   const date = [year && 'Y', month && 'M', day && 'D', weekday && 'E'].join('');
-  if (date && !FIELD_SETS.includes(date)) notSimulated('Intl.DateTimeFormat with this set of fields');
+  const hasGap = (date && !FIELD_SETS.includes(date)) || (hour && second && !minute);
+  if (hasGap) notSimulated('Intl.DateTimeFormat with this set of fields');
   const finest = (second && 'second') || (minute && 'minute') || (hour && 'hour');
   const width = month ?? weekday;
   return {
@@ -156,6 +159,7 @@ addClass(
     format: formatDate,
     formatToParts: dateParts,
     formatRange: () => notSimulated('Intl.DateTimeFormat.prototype.formatRange'),
+    formatRangeToParts: () => notSimulated('Intl.DateTimeFormat.prototype.formatRangeToParts'),
   },
   'format',
 );

@@ -16,14 +16,24 @@ const { notSimulated } = binding;
 
 const NBSP = '\xa0';
 const ROUNDING_MODES = 'ceil floor expand trunc halfCeil halfFloor halfExpand halfTrunc halfEven'.split(' ');
-const WHOLE_CURRENCIES = 'CLP ISK JPY KRW PYG UGX VND XAF XOF XPF'.split(' ');
-const THOUSANDTH_CURRENCIES = 'BHD JOD KWD LYD OMR TND'.split(' ');
+/** The currencies that do not have two decimals, by how many they have. */
+const CURRENCY_DIGITS = [
+  `ADP AFN ALL BIF BYR CLP COP DJF ESP GNF HUF IDR IQD IRR ISK ITL JPY KMF KPW KRW LAK LBP LUF MGA MGF MMK MRO PKR PYG RWF
+   SLL SOS STD SYP TMM TRL UGX UYI VND VUV XAF XOF XPF YER ZMK ZWD`,
+  '',
+  '',
+  'BHD JOD KWD LYD OMR TND',
+  'CLF UYW',
+];
+/** The languages that put a negative amount of an account in parentheses. */
+const USES_PARENTHESES = /^(en|fr|ja|zh)\b/;
 
 /** @type {Record<string, string>} */
 // prettier-ignore
 const US_SYMBOLS = {
   AUD: 'A$', BRL: 'R$', CAD: 'CA$', CNY: 'CN¥', EUR: '€', GBP: '£', HKD: 'HK$', ILS: '₪', INR: '₹', JPY: '¥',
-  KRW: '₩', MXN: 'MX$', NZD: 'NZ$', PHP: '₱', TWD: 'NT$', USD: '$', VND: '₫',
+  KRW: '₩', MXN: 'MX$', NZD: 'NZ$', PHP: '₱', TWD: 'NT$', USD: '$', VND: '₫', XAF: 'FCFA', XCD: 'EC$', XCG: 'Cg.',
+  XOF: 'F\u202fCFA', XPF: 'CFPF', XXX: '¤',
 };
 
 /**
@@ -81,22 +91,33 @@ function resolveCurrency(options) {
   };
 }
 
+/** @type {(options: Options, fallback: string) => string | false} */
+function resolveGrouping(options, fallback) {
+  const { useGrouping = fallback } = options;
+  if (useGrouping === true) return 'always';
+  if (useGrouping === 'true' || useGrouping === 'false') return fallback;
+  return !!useGrouping && choice(options, 'useGrouping', ['min2', 'auto', 'always'], fallback);
+}
+
 /** @type {(locale: string, options: Options) => Options} */
 function resolveNumberFormat(_, options) {
   const style = choice(options, 'style', ['decimal', 'percent', 'currency', 'unit'], 'decimal');
   const notation = choice(options, 'notation', ['standard', 'scientific', 'engineering', 'compact'], 'standard');
   const money = style === 'currency' ? resolveCurrency(options) : {};
-  const cents = WHOLE_CURRENCIES.includes(money.currency) ? 0 : THOUSANDTH_CURRENCIES.includes(money.currency) ? 3 : 2;
+  const listed = CURRENCY_DIGITS.findIndex((codes) => codes.includes(money.currency));
+  const cents = listed < 0 ? 2 : listed;
   const isCompact = notation === 'compact';
   const [least, most] = isCompact || style === 'percent' ? [0, 0] : money.currency ? [cents, cents] : [0, 3];
-  const hasDigits = primordials.ObjectKeys(options).some((/** @type {string} */ key) => /(Fraction|Significant)Digits$/.test(key));
-  const grouping = options.useGrouping ?? (isCompact ? 'min2' : 'auto');
+  const hasDigits = ['Fraction', 'Significant'].some(
+    (kind) => (options[`minimum${kind}Digits`] ?? options[`maximum${kind}Digits`]) !== undefined,
+  );
+  if ((options.roundingPriority ?? 'auto') !== 'auto' && hasDigits) notSimulated('Intl.NumberFormat with roundingPriority');
   return {
     numberingSystem: options.numberingSystem ?? 'latn',
     style,
     ...money,
     ...resolveDigits(options, least, most),
-    useGrouping: grouping === true ? 'always' : grouping || false,
+    useGrouping: resolveGrouping(options, isCompact ? 'min2' : 'auto'),
     notation,
     compactDisplay: isCompact ? choice(options, 'compactDisplay', ['short', 'long'], 'short') : undefined,
     signDisplay: choice(options, 'signDisplay', ['auto', 'never', 'always', 'exceptZero', 'negative'], 'auto'),
@@ -137,7 +158,7 @@ function addAffixes({ locale, style, currency, currencyDisplay }, parts) {
   if (currency && currencyDisplay === 'narrowSymbol') symbol = /[^A-Z]+/.exec(symbol ?? '')?.[0];
   else if (affixes.othersByCode) symbol ??= currency;
   if (currency && !symbol) notSimulated(`the symbol of ${currency} in ${locale}`);
-  if (pattern === '¤#' && /[A-Z]$/.test(symbol)) pattern = `¤${NBSP}#`;
+  if (pattern === '¤#' && /[A-Z.]$/.test(symbol)) pattern = `¤${NBSP}#`;
   return [...pattern].flatMap((piece) => {
     if (piece === '#') return parts;
     if (piece === '¤') return { type: 'currency', value: symbol };
@@ -149,7 +170,7 @@ function addAffixes({ locale, style, currency, currencyDisplay }, parts) {
 const missingFeature = ({ locale, style, notation, currencyDisplay, numberingSystem, roundingIncrement }) =>
   (style === 'unit' && 'units') ||
   (currencyDisplay === 'name' && 'currency names') ||
-  (numberingSystem !== 'latn' && 'numberingSystem') ||
+  ((numberingSystem !== 'latn' || /-nu-(?!latn)/.test(locale)) && 'numberingSystem') ||
   (roundingIncrement !== 1 && 'roundingIncrement') ||
   (notation !== 'standard' && (notation !== 'compact' || knownLocale(locale) !== 'en-US') && `${notation} notation`);
 
@@ -157,7 +178,7 @@ const missingFeature = ({ locale, style, notation, currencyDisplay, numberingSys
 function numberParts(resolved, value) {
   const missing = missingFeature(resolved);
   if (missing) notSimulated(`Intl.NumberFormat with ${missing} in ${resolved.locale}`);
-  const isExact = typeof value === 'bigint' || (typeof value === 'string' && /^-?\d+(\.\d+)?$/.test(value));
+  const isExact = typeof value === 'bigint' || (typeof value === 'string' && /^-?\d+(\.\d+)?(e[+-]?\d\d?)?$/.test(value));
   const number = isExact ? value : Number(value);
   const format = resolved.notation === 'compact' ? compactDigits : digits;
   const [shown, parts] =
@@ -169,7 +190,7 @@ function numberParts(resolved, value) {
   const showsSign = { auto: isNegative, always: true, exceptZero: shown, negative: isNegative && shown };
   const whole = addAffixes(resolved, parts);
   if (!showsSign[resolved.signDisplay]) return whole;
-  if (isNegative && resolved.currencySign === 'accounting' && resolved.locale.startsWith('en')) {
+  if (isNegative && resolved.currencySign === 'accounting' && USES_PARENTHESES.test(resolved.locale)) {
     return [{ type: 'literal', value: '(' }, ...whole, { type: 'literal', value: ')' }];
   }
   return [isNegative ? { type: 'minusSign', value: binding.minusSign(resolved.locale) } : { type: 'plusSign', value: '+' }, ...whole];
@@ -182,6 +203,7 @@ addClass(
     format: (resolved, value) => join(numberParts(resolved, value)),
     formatToParts: numberParts,
     formatRange: () => notSimulated('Intl.NumberFormat.prototype.formatRange'),
+    formatRangeToParts: () => notSimulated('Intl.NumberFormat.prototype.formatRangeToParts'),
   },
   'format',
 );
@@ -207,6 +229,7 @@ addClass(
   {
     select: (resolved, value) =>
       NumberIsFinite(+value) ? binding.pluralCategory(resolved.locale, resolved, `${+value}`, 0)[0] : 'other',
+    selectRange: () => notSimulated('Intl.PluralRules.prototype.selectRange'),
   },
 );
 

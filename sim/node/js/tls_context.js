@@ -4,7 +4,7 @@
 // public authority is trusted. A scenario's remote is.
 'use strict';
 
-const { Date, Error, JSONStringify, ObjectAssign } = primordials;
+const { Date, Error, JSONStringify, ObjectAssign, TypeError } = primordials;
 const { Buffer } = require('buffer');
 
 const PEM = /-----BEGIN (?:TRUSTED |X509 )?CERTIFICATE-----([^-]*)-----END/g;
@@ -52,7 +52,12 @@ binding.getUserRootCertificates = () =>
     (text) => `-----BEGIN CERTIFICATE-----\n${text.replace(/.{1,64}/g, '$&\n')}-----END CERTIFICATE-----\n`,
   );
 binding.resetRootCertStore = (/** @type {string[]} */ certificates) => {
-  defaultAuthorities = certificates.flatMap(certificatesIn);
+  const found = certificates.flatMap(certificatesIn);
+  if (found.length === 0 && certificates.length > 0) {
+    const message = 'No valid certificates found in the provided array';
+    throw ObjectAssign(new Error(message), { code: 'ERR_CRYPTO_OPERATION_FAILED' });
+  }
+  defaultAuthorities = found;
 };
 
 class SecureContext {
@@ -69,9 +74,14 @@ class SecureContext {
    * @param {number} highest
    */
   init(method, lowest, highest) {
+    if (method && !/^(SSLv23|TLS|TLSv1|TLSv1_1|TLSv1_2)(_client|_server)?_method$/.test(method)) {
+      const retired = /^(SSLv[23])(_client|_server)?_method$/.exec(method)?.[1];
+      const message = retired ? `${retired} methods disabled` : `Unknown method: ${method}`;
+      throw ObjectAssign(new TypeError(message), { code: 'ERR_TLS_INVALID_PROTOCOL_METHOD' });
+    }
     const only = PROTOCOLS[/** @type {'TLSv1'} */ (method?.replace(/(_client|_server)?_method$/, ''))];
     this.lowest = only ?? (method?.startsWith('TLS_') ? 0 : lowest);
-    this.highest = only ?? highest;
+    this.highest = only ?? (method?.startsWith('SSLv23_') ? PROTOCOLS.TLSv1_2 : highest);
   }
 
   /** @param {string | ArrayBufferView} pem */

@@ -267,6 +267,7 @@ class TLSWrap {
     if (message.step === 'hello') {
       this.#hello = message;
       this.#servername = message.servername;
+      if (message.servername) this.#library[internalBinding('symbols').owner_symbol].servername = message.servername;
       const question = { servername: message.servername || '', OCSPRequest: false };
       if (this.#asksForContext) this.#callbacks.make(() => this.#library.oncertcb(question));
       else this.certCbDone();
@@ -277,7 +278,8 @@ class TLSWrap {
     } else if (message.step === 'finished') {
       this.#peerChain = message.chain;
       if (this.#requiresCertificate && message.chain.length === 0) {
-        this.#fail('peer did not return a certificate', 'tlsv13 alert certificate required');
+        const alert = this.#version === TLS_1_3 ? 'tlsv13 alert certificate required' : 'ssl/tls alert handshake failure';
+        this.#fail('peer did not return a certificate', alert);
         return;
       }
       // In TLS 1.3 this stands for the session tickets.

@@ -67,10 +67,11 @@ impl Encoding {
         self.with_encoded(string, <[u8]>::to_vec)
     }
 
-    /// A string, or a `Buffer` for `Encoding::Buffer`. It may be called inside `with_bytes`.
+    /// A string, or a `Buffer` for `Encoding::Buffer`. Only a string may be made inside `with_bytes`.
     pub fn decode(self, js: Js, bytes: &[u8]) -> Result<Value> {
         let length = match self {
             Buffer => 0,
+            Utf8 if bytes.len() > MAX_STRING_LENGTH => String::from_utf8_lossy(bytes).encode_utf16().count(),
             Ascii | Latin1 | Utf8 => bytes.len(),
             Utf16 => bytes.len() / 2,
             Hex => bytes.len() * 2,

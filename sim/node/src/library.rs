@@ -74,11 +74,17 @@ struct Loaded(RefCell<Vec<(&'static str, Value)>>);
 
 /// What `js/NAME.js` adds to an object that holds only `notSimulated`. It runs once, on first use.
 pub fn own(js: Js, name: &'static str) -> Result<Value> {
+    own_after(js, name, |_| Ok(()))
+}
+
+/// As `own`, for a file that needs `prepare` to put more on that object.
+pub fn own_after(js: Js, name: &'static str, prepare: fn(&Value) -> Result<()>) -> Result<Value> {
     let loaded = &js.state::<Loaded>().0;
     if let Some((_, exports)) = loaded.borrow().iter().find(|(known, _)| *known == name) {
         return Ok(exports.clone());
     }
     let exports = js.functions(&[("notSimulated", crate::bindings::inert::not_simulated)])?;
+    prepare(&exports)?;
     run_own(js, name, &exports)?;
     loaded.borrow_mut().push((name, exports.clone()));
     Ok(exports)

@@ -57,7 +57,7 @@ fn invariant(js: Js, label: String, condition: Value) -> Value {
     // The innermost frame is the package's.
     let at = Place::stack(js).into_iter().nth(1);
     js.closure("always", move |call| {
-        let result = trace::while_linking(js, || condition.call((), ()));
+        let result = trace::not_as_user_code(js, || condition.call((), ()));
         let thrown = match result {
             Ok(holds) if holds.to_bool() => return call.ok(()),
             Ok(_) => String::new(),

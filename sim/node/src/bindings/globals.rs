@@ -7,7 +7,8 @@ use super::intl;
 use crate::{boot, event_loop, library, world};
 
 /// A class, its method, and the function of `js/intl*.js` that gets the receiver and the arguments.
-const LOCALE_METHODS: [(&str, &str, &str); 6] = [
+const LOCALE_METHODS: [(&str, &str, &str); 7] = [
+    ("Array", "toLocaleString", "arrayToLocaleString"),
     ("String", "localeCompare", "localeCompare"),
     ("Number", "toLocaleString", "numberToLocaleString"),
     ("BigInt", "toLocaleString", "bigintToLocaleString"),

@@ -1,4 +1,5 @@
-//! Bindings of features that are off unless a Node option turns them on, and that start-up only asks about.
+//! Natives that do no work, and the bindings made of them: those of features that are off unless a Node option turns
+//! them on, and that start-up only asks about.
 
 use everyorder_engine::{Call, Js, Result, Value};
 

@@ -143,7 +143,7 @@ fn instantiate(call: &Call) -> Result<Value> {
             format!("request for '{specifier:?}' can not be resolved on module '{file}' that is not linked");
         return Err(js.throw_coded(ErrorKind::Error, "ERR_VM_MODULE_LINK_FAILURE", &message));
     }
-    if trace::while_linking(call.js, || root.instantiate()).is_ok() {
+    if trace::not_as_user_code(call.js, || root.instantiate()).is_ok() {
         return call.ok(());
     }
     let error = js.catch();

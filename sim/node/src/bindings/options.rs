@@ -1,7 +1,5 @@
 //! Node's command-line options: the defaults, changed by `NODE_OPTIONS` and the thread's `execArgv`.
 
-use std::cell::OnceCell;
-
 use everyorder_engine::{Call, Js, Result, Value};
 
 use super::credentials;
@@ -37,17 +35,8 @@ pub fn create(js: Js) -> Result<Value> {
     ])
 }
 
-#[derive(Default)]
-struct Parser(OnceCell<Value>);
-
-fn parser(js: Js) -> Result<&'static Value> {
-    let parser = &js.state::<Parser>().0;
-    if let Some(parser) = parser.get() {
-        return Ok(parser);
-    }
-    let loaded = js.object().with("syntax", include_str!("../../data/options.json"))?;
-    library::run_own(js, "options", &loaded)?;
-    Ok(parser.get_or_init(|| loaded))
+fn parser(js: Js) -> Result<Value> {
+    library::own_after(js, "options", |half| half.set("syntax", include_str!("../../data/options.json")))
 }
 
 /// The words that a worker may not be given, if there are any. `words` is an array, or a `NODE_OPTIONS` string.

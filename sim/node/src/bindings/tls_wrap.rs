@@ -77,16 +77,34 @@ fn describe_name(js: Js, name: &Name) -> Result<Value> {
             Some("email") => "emailAddress".to_owned(),
             key => key.map_or_else(|| attribute.oid.to_string(), str::to_owned),
         };
-        description.set(&key, js.string_from_utf8(attribute.value.value())?)?;
+        let (known, text) = (description.get(&key)?, js.string_from_utf8(attribute.value.value())?);
+        match known {
+            _ if known.is_undefined() => description.set(&key, text)?,
+            _ if known.is_array() => known.push(text)?,
+            _ => description.set(&key, vec![known, text])?,
+        }
     }
     Ok(description)
 }
 
+/// A name that could pass for two in a list is written as JSON, which the library's `checkServerIdentity` expects.
+fn quoted(name: &str) -> String {
+    if name.chars().all(|character| matches!(character, ' '..='~') && !"\"\\,'".contains(character)) {
+        return name.to_owned();
+    }
+    let escape = |character: char| match character {
+        '"' | '\\' => format!("\\{character}"),
+        ' '..='~' if character != ',' => character.to_string(),
+        _ => format!("\\u{:04x}", u32::from(character)),
+    };
+    format!("\"{}\"", name.chars().map(escape).collect::<String>())
+}
+
 fn describe_host(name: &GeneralName) -> Option<String> {
     Some(match name {
-        GeneralName::DnsName(name) => format!("DNS:{name}"),
-        GeneralName::Rfc822Name(address) => format!("email:{address}"),
-        GeneralName::UniformResourceIdentifier(uri) => format!("URI:{uri}"),
+        GeneralName::DnsName(name) => format!("DNS:{}", quoted(name.as_str())),
+        GeneralName::Rfc822Name(address) => format!("email:{}", quoted(address.as_str())),
+        GeneralName::UniformResourceIdentifier(uri) => format!("URI:{}", quoted(uri.as_str())),
         GeneralName::IpAddress(address) => match *address.as_bytes() {
             [a, b, c, d] => format!("IP Address:{a}.{b}.{c}.{d}"),
             ref bytes => {

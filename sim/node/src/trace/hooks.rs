@@ -45,10 +45,10 @@ pub(crate) fn forget_user_code(js: Js) {
     user_code(js).for_loop.set(false);
 }
 
-/// Linking enters each module to hoist its functions, but runs none of its code.
-pub(crate) fn while_linking<T>(js: Js, link: impl FnOnce() -> T) -> T {
+/// For what enters the program's functions without being its doing: linking modules, and checking an invariant.
+pub(crate) fn not_as_user_code<T>(js: Js, action: impl FnOnce() -> T) -> T {
     user_code(js);
-    let result = link();
+    let result = action();
     js.take_user_code_ran();
     result
 }

@@ -12,7 +12,7 @@ use std::fmt;
 use everyorder_engine::{Frame, Js};
 use everyorder_kernel::{OpId, Phase, Time};
 pub(crate) use hooks::{
-    begin, begin_io, forget_user_code, has_user_code_run, install, rename, script_starts, while_linking,
+    begin, begin_io, forget_user_code, has_user_code_run, install, not_as_user_code, rename, script_starts,
 };
 use serde::{Deserialize, Serialize};
 pub use source_map::SourceMaps;

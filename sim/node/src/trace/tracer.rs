@@ -34,6 +34,11 @@ fn stack(js: Js) -> Vec<Place> {
     stack
 }
 
+fn new_row((thread, turn, phase): (usize, u64, Phase), time: Time, kind: Kind, origin: Origin) -> Callback {
+    let (op, due, ran_user_code, prints) = Default::default();
+    Callback { thread, time, turn, phase, kind, origin, op, due, ran_user_code, prints }
+}
+
 impl Tracer {
     fn current(&mut self, js: Js) -> Option<&mut Callback> {
         self.trace.callbacks.get_mut(*self.running.get(&world::thread(js).index())?)
@@ -70,20 +75,8 @@ impl Tracer {
         let position = js
             .and_then(|js| self.current(js))
             .map(|callback| (callback.thread, callback.turn, callback.phase));
-        let (thread, turn, phase) = position.unwrap_or((0, 0, Phase::Main));
-        let (kind, op, prints) = (Kind::Fault, Some(op), Vec::new());
-        self.trace.callbacks.push(Callback {
-            thread,
-            time,
-            turn,
-            phase,
-            kind,
-            origin,
-            op,
-            due: None,
-            ran_user_code: true,
-            prints,
-        });
+        let row = new_row(position.unwrap_or((0, 0, Phase::Main)), time, Kind::Fault, origin);
+        self.trace.callbacks.push(Callback { op: Some(op), ran_user_code: true, ..row });
     }
 
     fn is_running(&self, world: &World, op: OpId) -> bool {
@@ -131,20 +124,9 @@ impl Tracer {
         let (kernel, thread) = (world::kernel(js), world::thread(js));
         let (turn, phase) = kernel.position(thread);
         let kind = if phase == Phase::Close && kind == Kind::Io { Kind::Close } else { kind };
-        let (thread, time, prints) = (thread.index(), kernel.now(), Vec::new());
-        self.running.insert(thread, self.trace.callbacks.len());
-        self.trace.callbacks.push(Callback {
-            thread,
-            time,
-            turn,
-            phase,
-            kind,
-            origin,
-            op,
-            due,
-            ran_user_code: false,
-            prints,
-        });
+        let row = new_row((thread.index(), turn, phase), kernel.now(), kind, origin);
+        self.running.insert(row.thread, self.trace.callbacks.len());
+        self.trace.callbacks.push(Callback { op, due, ..row });
     }
 
     pub(super) fn rename(&mut self, js: Js, name: &'static str, subject: String) {

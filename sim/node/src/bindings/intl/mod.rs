@@ -14,15 +14,13 @@ use writeable::{Part, PartsWrite, Writeable};
 
 use crate::{library, world};
 
-/// The exports of `js/intl.js`.
+/// The exports of `js/intl*.js`.
 pub fn load(js: Js) -> Result<Value> {
-    #[derive(Default)]
-    struct Loaded(std::cell::OnceCell<Value>);
-    let loaded = &js.state::<Loaded>().0;
-    if let Some(binding) = loaded.get() {
-        return Ok(binding.clone());
-    }
-    let binding = js.functions(&[
+    library::own_after(js, "intl_date", prepare)
+}
+
+fn prepare(binding: &Value) -> Result<()> {
+    binding.set_functions(&[
         ("canonicalLocale", |call| {
             call.ok(call.arg(0).to_string()?.parse::<Locale>().ok().map(|tag| tag.to_string()))
         }),
@@ -36,12 +34,8 @@ pub fn load(js: Js) -> Result<Value> {
         ("compare", text::compare),
         ("listParts", text::list_parts),
         ("segments", text::segments),
-        ("notSimulated", super::inert::not_simulated),
     ])?;
-    for half in ["intl", "intl_number", "intl_date"] {
-        library::run_own(js, half, &binding)?;
-    }
-    Ok(loaded.get_or_init(|| binding).clone())
+    ["intl", "intl_number"].iter().try_for_each(|file| library::run_own(binding.js(), file, binding))
 }
 
 fn locale(call: &Call) -> Result<Locale> {

@@ -15,13 +15,27 @@ fn find(name: &str) -> Option<TimeZone> {
     };
     let (hours, minutes) = digits.split_at_checked(2)?;
     let minutes = if minutes.is_empty() { 0 } else { minutes.trim_start_matches(':').parse::<u8>().ok()? };
-    let seconds = i32::from(hours.parse::<u8>().ok()?) * 3600 + i32::from(minutes) * 60;
+    let seconds = i32::from(hours.parse::<u8>().ok().filter(|&hours| hours < 24 && minutes < 60)?) * 3600
+        + i32::from(minutes) * 60;
     Some(TimeZone::fixed(Offset::from_seconds(if name.starts_with('-') { -seconds } else { seconds }).ok()?))
 }
 
 pub fn canonical(name: &str) -> Option<String> {
-    let found = outside(|| Some(find(name)?.iana_name().unwrap_or(name).to_owned()))?;
-    Some(if matches!(found.trim_start_matches("Etc/"), "UTC" | "GMT") { UTC.to_owned() } else { found })
+    outside(|| find(name).map(name_of))
+}
+
+fn name_of(zone: TimeZone) -> String {
+    let Some(name) = zone.iana_name() else {
+        let minutes = offset_in(&zone, 0) / 60;
+        return format!(
+            "{}{:02}:{:02}",
+            if minutes < 0 { '-' } else { '+' },
+            minutes.abs() / 60,
+            minutes.abs() % 60
+        );
+    };
+    let is_utc = matches!(name.trim_start_matches("Etc/"), "UTC" | "UCT" | "GMT" | "Universal" | "Zulu");
+    if is_utc { UTC } else { name }.to_owned()
 }
 
 pub fn names() -> Vec<String> {
@@ -55,19 +69,7 @@ fn read_local<T: Clone>(js: Js, read: impl FnOnce(TimeZone) -> T) -> Option<T> {
 }
 
 pub fn local(js: Js) -> String {
-    let name = read_local(js, |zone| match zone.iana_name() {
-        Some(name) => name.to_owned(),
-        None => {
-            let minutes = offset_in(&zone, 0) / 60;
-            format!(
-                "{}{:02}:{:02}",
-                if minutes < 0 { '-' } else { '+' },
-                minutes.abs() / 60,
-                minutes.abs() % 60
-            )
-        }
-    });
-    name.and_then(|name| canonical(&name)).unwrap_or_else(|| UTC.to_owned())
+    read_local(js, name_of).unwrap_or_else(|| UTC.to_owned())
 }
 
 /// The engine's hook for `Date`.
