@@ -83,6 +83,19 @@ fn what_is_not_simulated_stops_the_run_even_inside_try() {
 }
 
 #[test]
+fn the_largest_http_head_follows_nodes_option() {
+    let folder = tempfile::tempdir().unwrap();
+    let source =
+        "const server = require('http').createServer((_, response) => response.end()).listen(0, () =>
+        require('http').get({ port: server.address().port, path: '/'.repeat(2000) }, ({ statusCode }) =>
+            process.exit(statusCode === 431 ? 0 : 1)));";
+    fs::write(folder.path().join("main.cjs"), source).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_everyorder"));
+    command.args(["run", "main.cjs", "--node-option=--max-http-header-size=1000"]).current_dir(folder.path());
+    assert!(command.status().unwrap().success());
+}
+
+#[test]
 fn reuse_port_stops_the_run_only_if_a_port_is_shared() {
     let listen = "require('net').createServer().listen({ port: 8080, reusePort: true }).unref();";
     assert_eq!(run_source(listen).0, Some(0));

@@ -28,7 +28,46 @@ fs.cpSync('a', 'copy', { recursive: true });
 assert.deepEqual(fs.readdirSync('copy', { recursive: true }).sort(), ['b', 'b/c', 'b/file', 'link']);
 assert.equal(fs.readlinkSync('copy/link'), `${fs.realpathSync('.')}/a/b/file`);
 
+fs.writeFileSync('empty', '');
+fs.utimesSync('empty', 1, 1.123456789);
+fs.copyFileSync('empty', 'twin');
+assert.equal(fs.statSync('twin', { bigint: true }).mtimeNs, 1123456789n);
+assert.throws(() => fs.copyFileSync('a', 'twin'), { code: 'EISDIR', syscall: 'copyfile', dest: 'twin' });
+assert.equal(fs.existsSync('twin'), false);
+
+fs.symlinkSync('nowhere', 'copy/dangling');
+assert.throws(() => fs.mkdirSync('copy/dangling/x', { recursive: true }), { code: 'ENOENT' });
+assert.throws(() => fs.cpSync('copy/dangling', 'twin'), { code: 'ENOENT', syscall: 'lstat' });
+fs.cpSync('copy', 'twin', { recursive: true, dereference: true });
+assert.ok(fs.lstatSync('twin/link').isSymbolicLink());
+assert.throws(() => fs.cpSync('copy', 'twin', { recursive: true }), { errno: 17, message: "EEXIST, File exists 'twin'" });
+assert.throws(() => fs.rmSync('twin/.', { recursive: true }), { code: '', errno: -4094 });
+assert.deepEqual(fs.readdirSync('twin'), []);
+
+/** The names in the events of a new folder, up to the check phase after the first. `change` starts them. */
+async function watched(change, onEvent = (/** @type {string} */ _name) => {}) {
+  process.chdir(fs.mkdtempSync(`${folder}/watched-`));
+  fs.writeFileSync('a', '');
+  fs.writeFileSync('b', '');
+  const closed = fs.watch('.');
+  fs.mkdirSync('too early');
+  closed.close();
+  const names = [];
+  const watcher = fs.watch('.', (_kind, name) => onEvent(names[names.push(name) - 1]));
+  change();
+  await once(watcher, 'change');
+  await new Promise(setImmediate);
+  watcher.close();
+  process.chdir(folder);
+  return names;
+}
+
 async function main() {
+  const append = (/** @type {string} */ name) => fs.appendFileSync(name, 'x');
+  assert.equal((await watched(() => Array.from({ length: 200 }, (_, name) => fs.mkdirSync(`${name}`)))).length, 200);
+  assert.deepEqual(await watched(() => ['a', 'b'].map(append), (name) => name === 'a' && append('b')), ['a', 'b', 'b']);
+  assert.deepEqual(await watched(() => fs.chownSync('a', process.getuid(), -1)), ['a']);
+
   const handle = await fs.promises.open('a/link', 'r+');
   await handle.writev([Buffer.from('J'), Buffer.from('E')]);
   const buffers = [Buffer.alloc(2), Buffer.alloc(2)];

@@ -28,6 +28,17 @@ async function main() {
   assert.equal(await exchange('GET / HTTP/1.1\r\nHost: a\r\nConnection: upgrade\r\nUpgrade: echo\r\n\r\nrest'), 'echo rest');
   assert.match(await exchange(`GET /${'a'.repeat(http.maxHeaderSize - 1)}`), /^HTTP\/1.1 431 /);
 
+  // More than 31 headers are handed over in calls of their own, after which ticks run.
+  const order = [];
+  const note = (/** @type {http.IncomingMessage} */ { url, rawHeaders }) => {
+    order.push(`${url} ${rawHeaders.length / 2}`);
+    process.nextTick(() => order.push('tick'));
+  };
+  server.on('request', note);
+  await exchange([30, 30, 31, 70].map((extra) => `GET /x HTTP/1.1\r\nHost: a\r\n${'A: b\r\n'.repeat(extra)}\r\n`).join(''));
+  server.off('request', note);
+  assert.deepEqual(order, ['/x 31', '/x 31', 'tick', 'tick', '/x 32', 'tick', '/x 71', 'tick']);
+
   const refused = once(server, 'clientError');
   const answer = exchange('Oops');
   const [error, socket] = await refused;

@@ -1,7 +1,7 @@
 'use strict';
 const assert = require('node:assert/strict');
 const dgram = require('node:dgram');
-const { Resolver } = require('node:dns/promises');
+const { Resolver, lookup } = require('node:dns/promises');
 const { once } = require('node:events');
 const fs = require('node:fs');
 const net = require('node:net');
@@ -25,6 +25,44 @@ async function unixSocketsAreFiles() {
   fs.rmdirSync(folder);
 }
 
+const failure = async (/** @type {import('node:events')} */ emitter) => (await once(emitter, 'error'))[0].code;
+
+async function unixSocketsHaveTheirOwnLimits() {
+  const path = `\0everyorder-${process.pid}`;
+  const server = net.createServer({ pauseOnConnect: true }, (socket) => socket.unref()).listen({ path, backlog: 1 });
+  const [client, second] = [net.connect(path), net.connect(path)];
+  const [[socket], code] = await Promise.all([once(server, 'connection'), failure(net.connect(path))]);
+  assert.equal(code, 'EAGAIN');
+  second.destroy();
+  socket.write(Buffer.alloc(1_000_000));
+  assert.ok(socket._handle.writeQueueSize > 0);
+  await once(socket.destroy(), 'close');
+  client.write('x');
+  assert.equal(await failure(client), 'EPIPE');
+  assert.equal(await failure(net.connect('long'.repeat(30))), 'EINVAL');
+  server.close();
+}
+
+async function addressesAreChecked() {
+  const server = net.createServer();
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const target = { host: '127.0.0.1', port: server.address().port };
+  assert.equal(await failure(net.connect({ ...target, localAddress: '127.0.0.1', localPort: target.port })), 'EADDRINUSE');
+  assert.equal(await failure(net.connect({ ...target, localAddress: '::1' })), 'EINVAL');
+  server.close();
+
+  const socket = dgram.createSocket('udp4');
+  assert.equal(await failure(socket.bind(0, '::1')), 'EINVAL');
+  await new Promise((resolve) => socket.connect(target.port, '0.0.0.0', resolve));
+  assert.deepEqual([socket.address().address, socket.remoteAddress().address], ['127.0.0.1', '127.0.0.1']);
+  socket.disconnect();
+  assert.deepEqual(socket.address(), { address: '0.0.0.0', family: 'IPv4', port: 0 });
+  socket.close();
+
+  for (const name of ['127.1', '0x7f000001', '0177.0.1']) assert.equal((await lookup(name)).address, '127.0.0.1');
+  assert.equal((await lookup('127.1', { family: 6, hints: 8 })).address, '::ffff:127.0.0.1');
+}
+
 /** A reply to `query` that gives its name the address 192.0.2.7 for a minute. */
 function answer(query) {
   const questionEnd = query.indexOf(0, 12) + 5;
@@ -39,7 +77,9 @@ async function aResolverAsksTheProgramsOwnServer() {
   const { port } = server.address();
   const resolver = new Resolver({ tries: 1 });
   resolver.setServers([`127.0.0.1:${port}`]);
-  assert.deepEqual(await resolver.resolve4('a.test', { ttl: true }), [{ address: '192.0.2.7', ttl: 60 }]);
+  const records = resolver.resolve4('a.test', { ttl: true });
+  assert.throws(() => resolver.setServers(['127.0.0.1']), { message: /"There are pending queries\." .*127\.0\.0\.1/ });
+  assert.deepEqual(await records, [{ address: '192.0.2.7', ttl: 60 }]);
   await once(server.close(), 'close');
   await assert.rejects(resolver.resolve4('b.test'), { code: 'ECONNREFUSED' });
 
@@ -50,5 +90,7 @@ async function aResolverAsksTheProgramsOwnServer() {
 }
 
 unixSocketsAreFiles()
+  .then(unixSocketsHaveTheirOwnLimits)
+  .then(addressesAreChecked)
   .then(aResolverAsksTheProgramsOwnServer)
   .then(() => console.log('ok'));

@@ -1,62 +1,128 @@
-// Preloaded into real Node, this makes its threads unlucky: it sleeps around system calls, and changes nothing else.
-// DISTURB_SEED picks, for each call and thread, how often and how long. It sleeps only once `main.cjs` has been opened.
+// Preloaded into real Node, this makes it run on an unlucky machine. It changes no argument and no result but the time.
+// DISTURB_SEED picks the luck, which begins once `main.cjs` has been opened:
+// - any thread may dawdle around many of its system calls, or a pool thread be held at a few for long;
+// - what arrives at a network socket may be kept from the poll for a while, as a late packet would be;
+// - the loop's clock may run slow, as it would seem to on a much faster processor.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
 #include <time.h>
-#include <unistd.h>
 
 // Far below everyorder's bounds, so that a loaded machine's own delays still fit within them.
-enum { BUDGET_US = 25000 };
+enum { BUDGET_US = 25000, SLOW_CLOCK = 16, DESCRIPTORS = 256 };
 
 static atomic_int has_begun, threads;
-static unsigned seed;
+static unsigned seed, holds_pool, holds_packets, slowness;
 static __thread unsigned short dice[3];
-static __thread int thread, slept_us;
+static __thread int thread, is_loop, slept_us;
 
-__attribute__((constructor)) static void read_seed(void) { seed = atoi(getenv("DISTURB_SEED")); }
+static unsigned mix(unsigned bits) {
+  bits = (bits ^ bits >> 16) * 2246822519u;
+  bits = (bits ^ bits >> 13) * 2654435761u;
+  return bits ^ bits >> 16;
+}
 
-static void dawdle(unsigned call) {
-  if (!has_begun || slept_us > BUDGET_US) return;
+__attribute__((constructor)) static void read_seed(void) {
+  seed = mix(atoi(getenv("DISTURB_SEED")) + 1);
+  holds_pool = seed & 1, holds_packets = seed & 2, slowness = seed & 4 ? SLOW_CLOCK : 1;
+  is_loop = 1;
+}
+
+static double roll(void) {
   if (!thread) {
     thread = ++threads;
-    dice[0] = seed, dice[1] = seed >> 16, dice[2] = thread;
+    unsigned own = mix(seed + thread);
+    dice[0] = own, dice[1] = own >> 16, dice[2] = mix(own);
   }
-  unsigned temper = (seed * 2654435761u + call * 40503u + thread * 7919u) * 2246822519u >> 24;
-  static const double chance[] = {0, 0, 0.1, 0.6};
-  if (erand48(dice) >= chance[temper & 3]) return;
-  int error = errno, us = erand48(dice) * (temper & 4 ? 5000 : 700);
-  slept_us += us + 60;
+  return erand48(dice);
+}
+
+static void sleep_us(int us) {
+  int error = errno;
   nanosleep(&(struct timespec){.tv_nsec = us * 1000L}, NULL);
   errno = error;
 }
 
+static void dawdle(unsigned call) {
+  if (!has_begun || slept_us > BUDGET_US * slowness) return;
+  double luck = roll(), chance = is_loop ? 0.05 : 0.3, most_us = is_loop ? 3000 : BUDGET_US;
+  if (!holds_pool) {
+    unsigned temper = mix(seed + call * 40503u + thread * 7919u);
+    chance = (const double[]){0, 0, 0.1, 0.6}[temper & 3], most_us = temper & 4 ? 5000 : 700;
+  }
+  if (luck >= chance) return;
+  int us = roll() * most_us;
+  slept_us += us + 60;
+  sleep_us(us);
+}
+
 // Seven integer arguments cover every call below, `syscall` included.
-#define DISTURB(name, then)                                                     \
+#define DISTURB(name, before, after)                                              \
   long disturbed_##name(long, long, long, long, long, long, long) __asm__(#name); \
   long disturbed_##name(long a, long b, long c, long d, long e, long f, long g) { \
-    static long (*next)(long, long, long, long, long, long, long);              \
-    if (!next) next = dlsym(RTLD_NEXT, #name);                                  \
-    dawdle(2 * __LINE__);                                                       \
-    long result = next(a, b, c, d, e, f, g);                                    \
-    then;                                                                       \
-    dawdle(2 * __LINE__ + 1);                                                   \
-    return result;                                                              \
+    static long (*next)(long, long, long, long, long, long, long);                \
+    if (!next) next = dlsym(RTLD_NEXT, #name);                                    \
+    dawdle(2 * __LINE__);                                                         \
+    before;                                                                       \
+    long result = next(a, b, c, d, e, f, g);                                      \
+    after;                                                                        \
+    dawdle(2 * __LINE__ + 1);                                                     \
+    return result;                                                                \
   }
 
-DISTURB(open64, has_begun |= strstr((const char *)a, "main.cjs") != NULL)
-DISTURB(close, )
-DISTURB(read, )
-DISTURB(write, )
-DISTURB(unlink, )
-DISTURB(rename, )
-DISTURB(access, )
-DISTURB(syscall, )
-DISTURB(epoll_pwait, )
-DISTURB(clock_gettime, )
-DISTURB(connect, )
-DISTURB(accept4, )
-DISTURB(shutdown, )
+static long now_ns;
+
+static void slow_down(int clock, struct timespec *time) {
+  static long begun_ns;
+  if (!has_begun || !is_loop || (clock != CLOCK_MONOTONIC && clock != CLOCK_MONOTONIC_COARSE)) return;
+  now_ns = time->tv_sec * 1000000000 + time->tv_nsec;
+  if (!begun_ns) begun_ns = now_ns;
+  long shown_ns = begun_ns + (now_ns - begun_ns) / (long)slowness;
+  *time = (struct timespec){shown_ns / 1000000000, shown_ns % 1000000000};
+}
+
+static int is_late(struct epoll_event event) {
+  static long due_ns[DESCRIPTORS];
+  int fd = event.data.fd, domain = AF_UNIX;
+  if (event.events & EPOLLOUT || fd >= DESCRIPTORS) return 0;
+  getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain});
+  if (domain == AF_UNIX) return 0;
+  if (!due_ns[fd] && roll() < 0.5) due_ns[fd] = now_ns + roll() * BUDGET_US * 1000;
+  if (due_ns[fd] <= now_ns) due_ns[fd] = 0;
+  return due_ns[fd] != 0;
+}
+
+static int without_late_packets(struct epoll_event *events, int count, int timeout) {
+  if (!holds_packets || !is_loop || count <= 0) return count;
+  int kept = 0;
+  for (int place = 0; place < count; place++)
+    if (!is_late(events[place])) events[kept++] = events[place];
+  if (kept || !timeout) return kept;
+  // libuv then polls again, for the rest of its time.
+  sleep_us(200);
+  errno = EINTR;
+  return -1;
+}
+
+DISTURB(open64, , has_begun |= strstr((const char *)a, "main.cjs") != NULL)
+DISTURB(epoll_pwait, d = (int)d > 0 && has_begun ? d * slowness : d, result = without_late_packets((void *)b, result, d))
+DISTURB(clock_gettime, , slow_down(a, (void *)b))
+DISTURB(syscall, , )
+DISTURB(close, , )
+DISTURB(read, , )
+DISTURB(write, , )
+DISTURB(unlink, , )
+DISTURB(rename, , )
+DISTURB(mkdir, , )
+DISTURB(rmdir, , )
+DISTURB(access, , )
+DISTURB(ftruncate64, , )
+DISTURB(fchmod, , )
+DISTURB(connect, , )
+DISTURB(accept4, , )
+DISTURB(shutdown, , )

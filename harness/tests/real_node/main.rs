@@ -1,14 +1,18 @@
-//! Generated programs on real Node 24, under disturbance: every order seen there must be in our complete set.
+//! Programs on real Node 24, under disturbance: every order seen there must be in our complete set.
 //!
 //! `EVERYORDER_PROGRAMS` and `EVERYORDER_TRIES` make it a longer experiment; see docs/trust.md.
 #![cfg(target_os = "linux")]
 
+mod known;
+
 use std::collections::BTreeSet;
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
-use everyorder::{Search, Target};
+use everyorder::{Report, Search, Target};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
@@ -95,15 +99,74 @@ fn number(variable: &str, default: usize) -> usize {
     std::env::var(variable).map_or(default, |text| text.parse().unwrap())
 }
 
-#[test]
-fn every_order_seen_on_real_node_is_one_of_ours() {
+/// Node, and the library that disturbs it.
+static TOOLS: LazyLock<(PathBuf, PathBuf)> = LazyLock::new(|| {
     let tools = Path::new(env!("CARGO_TARGET_TMPDIR")).join("real-node");
     fs::create_dir_all(&tools).unwrap();
     let node = std::env::var_os("EVERYORDER_NODE").map_or_else(|| install_node(&tools), PathBuf::from);
     let (shim, source) =
         (tools.join("disturb.so"), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real_node/disturb.c"));
     succeed(Command::new("cc").args(["-O1", "-shared", "-fPIC", source, "-ldl", "-o"]).arg(&shim));
+    (node, shim)
+});
 
+fn search(source: &str) -> Report {
+    let search = Search { exhaustive: true, runs: Some(MOST_RUNS), keep_going: true, ..Search::default() };
+    Target::from_source("main.cjs", source).unwrap().explore(&search).unwrap()
+}
+
+/// What real Node prints with each of the seeds. It stops early once that is just what was `expected`.
+fn orders_on_node(source: &str, seeds: Range<usize>, expected: &BTreeSet<String>) -> BTreeSet<String> {
+    let ((node, shim), mut seen) = (&*TOOLS, BTreeSet::new());
+    for (attempt, seed) in seeds.enumerate() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("main.cjs"), source).unwrap();
+        let mut command = Command::new(node);
+        command.arg("main.cjs").current_dir(folder.path()).env_clear().env("LD_PRELOAD", shim);
+        seen.insert(succeed(command.env("DISTURB_SEED", seed.to_string())));
+        if seen == *expected && attempt >= 2 {
+            break;
+        }
+    }
+    seen
+}
+
+#[test]
+fn known_programs_have_just_their_listed_orders() {
+    for (rule, calls, orders) in known::PROGRAMS {
+        let (source, lines) =
+            (format!("{}{calls}", known::PRELUDE), orders.iter().map(|order| format!("{order}\n")));
+        let (report, expected): (_, BTreeSet<_>) = (search(&source), lines.collect());
+        report.assert_passed();
+        assert_eq!(report.outcomes[0].stdout.trim_end(), orders[0], "{rule}");
+        assert_eq!(
+            report.outcomes.into_iter().map(|outcome| outcome.stdout).collect::<BTreeSet<_>>(),
+            expected,
+            "{rule}"
+        );
+        let theirs = orders_on_node(&source, 0..number("EVERYORDER_TRIES", 3), &expected);
+        assert!(theirs.is_subset(&expected), "{rule}: Node gave {theirs:?}");
+        expected.difference(&theirs).for_each(|order| print!("{rule}: Node did not show {order}"));
+    }
+}
+
+/// Real Node then spins in libuv, so it is not run here.
+#[test]
+fn a_copy_never_ends_if_its_source_shrinks_for_good() {
+    let hangs = |text| {
+        let calls = format!(
+            "fs.writeFileSync('a', 'old'); fs.copyFile('a', 'b', ignore); fs.writeFileSync('a', '{text}');"
+        );
+        search(&format!("{}{calls}", known::PRELUDE))
+            .outcomes
+            .iter()
+            .any(|outcome| outcome.exit_code.is_none())
+    };
+    assert_eq!([hangs("x"), hangs("new")], [true, false]);
+}
+
+#[test]
+fn every_order_seen_on_real_node_is_one_of_ours() {
     let (count, tries, most_orders) = (
         number("EVERYORDER_PROGRAMS", 12),
         number("EVERYORDER_TRIES", 4),
@@ -113,24 +176,13 @@ fn every_order_seen_on_real_node_is_one_of_ours() {
     let (mut compared, mut ours_in_all, mut witnessed, mut mismatches) = (0, 0, 0, Vec::new());
     while compared < count {
         let source = programs.new_tree(&mut seeded).unwrap().current();
-        let search = Search { exhaustive: true, runs: Some(MOST_RUNS), ..Search::default() };
-        let report = Target::from_source("main.cjs", &source).unwrap().explore(&search).unwrap();
+        let report = search(&source);
         report.assert_passed();
         if !report.complete || report.outcomes.len() > most_orders {
             continue;
         }
         let ours: BTreeSet<String> = report.outcomes.into_iter().map(|outcome| outcome.stdout).collect();
-        let mut theirs = BTreeSet::new();
-        for attempt in 0..tries {
-            let folder = tempfile::tempdir().unwrap();
-            fs::write(folder.path().join("main.cjs"), &source).unwrap();
-            let mut command = Command::new(&node);
-            command.arg("main.cjs").current_dir(folder.path()).env_clear().env("LD_PRELOAD", &shim);
-            theirs.insert(succeed(command.env("DISTURB_SEED", (compared * tries + attempt).to_string())));
-            if theirs == ours && attempt >= 2 {
-                break;
-            }
-        }
+        let theirs = orders_on_node(&source, compared * tries..(compared + 1) * tries, &ours);
         let calls = &source[PRELUDE.len()..];
         mismatches.extend(theirs.difference(&ours).map(|order| format!("{calls}gave {order}")));
         if most_orders < usize::MAX {

@@ -43,6 +43,25 @@ fn canonical(name: &str) -> String {
     name.trim_end_matches('.').to_ascii_lowercase()
 }
 
+/// As `inet_aton`: up to four numbers in C's notation, of which the last fills the remaining bytes.
+fn parse_short_ipv4(name: &str) -> Option<IpAddr> {
+    let number = |part: &str| match part.as_bytes() {
+        [b'0', b'x' | b'X', ..] => u32::from_str_radix(&part[2..], 16).ok(),
+        [b'0', ..] => u32::from_str_radix(part, 8).ok(),
+        [b'1'..=b'9', ..] => part.parse().ok(),
+        _ => None,
+    };
+    let mut parts = name.split('.').map(number).collect::<Option<Vec<_>>>()?;
+    let mut octets = parts.pop()?.to_be_bytes();
+    if parts.len() > 3 {
+        return None;
+    }
+    for (octet, part) in octets.iter_mut().zip(parts) {
+        *octet = u8::try_from(part).ok().filter(|_| *octet == 0)?;
+    }
+    Some(octets.into())
+}
+
 impl Zone {
     pub fn insert(&mut self, name: &str, records: Records) {
         self.names.insert(canonical(name), records);
@@ -91,8 +110,8 @@ impl Zone {
 
     /// `getaddrinfo`: a literal, then the hosts file, then DNS.
     pub fn lookup(&self, name: &str) -> Result<Vec<IpAddr>, Failure> {
-        match (name.parse(), canonical(name).as_str()) {
-            (Ok(address), _) => Ok(vec![address]),
+        match (name.parse().ok().or_else(|| parse_short_ipv4(name)), canonical(name).as_str()) {
+            (Some(address), _) => Ok(vec![address]),
             (_, "localhost") => Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]),
             _ => self.resolve(name).map(|records| records.addresses.clone()),
         }

@@ -121,6 +121,23 @@ errors! {
     EOF = 4095, "end of file";
 }
 
+impl Errno {
+    /// The description that `strerror` gives, for the errors of file calls.
+    pub fn c_message(self) -> String {
+        let message = match self {
+            Self::EEXIST => "file exists",
+            Self::EISDIR => "is a directory",
+            Self::ELOOP => "too many levels of symbolic links",
+            Self::ENAMETOOLONG => "file name too long",
+            Self::EBUSY => "device or resource busy",
+            Self::EIO => "input/output error",
+            Self::ENOTSUP => "operation not supported",
+            _ => self.message(),
+        };
+        message[..1].to_uppercase() + &message[1..]
+    }
+}
+
 impl fmt::Debug for Errno {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(self.name())

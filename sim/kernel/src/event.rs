@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use serde::Serialize;
 
-use crate::disk::Reply;
+use crate::disk::{Notice, Reply};
 use crate::net::Payload;
 use crate::{Errno, HandleId, OpId, Time};
 
@@ -53,10 +53,12 @@ pub enum HandleEvent {
         from: SocketAddr,
         bytes: Vec<u8>,
     },
-    /// A wake-up handle was signalled, once or more.
+    /// A wake-up handle was woken, once or more, or has caught one signal.
     Woken,
     /// What was posted to a source has arrived.
     Posted(u64),
+    /// Something has happened to a watched file.
+    Changed(Box<Notice>),
     Closed,
 }
 
@@ -71,7 +73,7 @@ impl HandleEvent {
             Self::ShutDown(_) => "shutdown",
             Self::Datagram { .. } => "datagram",
             Self::Woken => "message",
-            Self::Posted(_) => "event",
+            Self::Posted(_) | Self::Changed(_) => "event",
             Self::Closed => "close",
         }
     }

@@ -4,6 +4,7 @@ use std::cell::{RefCell, RefMut};
 use std::mem::take;
 
 use crate::handle::Kind;
+use crate::net::Readiness;
 use crate::poll::{Descriptor, Polled};
 use crate::{Event, HandleEvent, HandleId, Kernel, Note, Phase, ThreadId, digest};
 
@@ -55,8 +56,8 @@ impl<'a> Loop<'a> {
 
     fn turn(&mut self) {
         self.kernel().charge_turn(self.thread);
-        let can_sleep = !self.run_pending();
-        self.poll(can_sleep);
+        self.run_pending();
+        self.poll();
         for _ in 0..PENDING_ROUNDS {
             if !self.run_pending() {
                 break;
@@ -80,25 +81,27 @@ impl<'a> Loop<'a> {
         self.enter(Phase::Pending);
         let pending = take(&mut self.kernel().threads[self.thread.0].pending);
         for &handle in &pending {
-            self.finish_writes(handle);
+            self.serve_stream(handle, Readiness { is_readable: false, is_writable: true });
         }
         !pending.is_empty()
     }
 
-    fn poll(&mut self, can_sleep: bool) {
+    fn poll(&mut self) {
         self.enter(Phase::Poll);
         self.kernel().set_idle(self.thread, true);
         let batch = loop {
             self.program.switch_threads();
-            if let Polled::Batch(batch) = self.kernel().poll(self.thread, can_sleep) {
+            if let Polled::Batch(batch) = self.kernel().poll(self.thread) {
                 break batch;
             }
         };
         self.kernel().set_idle(self.thread, false);
+        let polled = self.kernel().sequence;
         for descriptor in batch {
             match descriptor {
                 Descriptor::Pool => self.serve_pool_and_wakeups(),
-                Descriptor::Handle(handle) => self.serve(handle),
+                Descriptor::Handle(handle) => self.serve(handle, polled),
+                Descriptor::Signals => self.serve_signals(),
             }
         }
     }
@@ -133,31 +136,78 @@ impl<'a> Loop<'a> {
         }
     }
 
-    fn serve(&mut self, handle: HandleId) {
-        let mut kernel = self.kernel();
-        // Closing a handle withdraws its event from the batch.
-        if kernel.open_handle(handle).is_none() {
-            return;
-        }
-        kernel.settle_inbox(handle);
-        let is_stream = matches!(kernel.handle(handle).kind, Kind::Stream(_));
-        drop(kernel);
-        if !is_stream {
-            let _ = (0..READS_PER_POLL).all(|_| self.step(handle, Kernel::next_message));
-        } else if !self.step(handle, Kernel::next_handshake) {
-            self.read(handle);
-            self.finish_writes(handle);
-        } else {
-            while self.step(handle, Kernel::next_cancelled_write) {}
+    /// `uv__signal_event`. A signal that is sent meanwhile waits for the next poll.
+    fn serve_signals(&mut self) {
+        let caught = take(&mut self.kernel().threads[self.thread.0].signals);
+        for watcher in caught {
+            if self.kernel().is_open(watcher) {
+                self.deliver_to(watcher, HandleEvent::Woken);
+            }
         }
     }
 
-    fn read(&mut self, handle: HandleId) {
+    /// `polled` is the number of the last operation that was launched before the poll.
+    fn serve(&mut self, handle: HandleId, polled: u64) {
+        let mut kernel = self.kernel();
+        // Closing a handle withdraws its event from the batch.
+        let Some(state) = kernel.open_handle(handle) else { return };
+        match state.kind {
+            Kind::Stream(_) => {
+                let readiness = kernel.settle_stream(handle, polled);
+                drop(kernel);
+                self.serve_stream(handle, readiness);
+            }
+            Kind::Notices(_) => {
+                drop(kernel);
+                self.read_notices(handle);
+            }
+            _ => {
+                kernel.settle_inbox(handle);
+                drop(kernel);
+                self.read(handle, |kernel, handle| Some((kernel.next_message(handle)?, true)));
+            }
+        }
+    }
+
+    /// `uv__stream_io`.
+    fn serve_stream(&mut self, handle: HandleId, readiness: Readiness) {
+        if self.step(handle, Kernel::next_handshake) {
+            while self.step(handle, Kernel::next_cancelled_write) {}
+            return;
+        }
+        if readiness.is_readable {
+            self.read(handle, Kernel::read);
+        }
+        if readiness.is_writable {
+            self.finish_writes(handle);
+        }
+    }
+
+    /// `next` is one system call. It also says whether libuv makes another after it.
+    fn read(&mut self, handle: HandleId, next: fn(&mut Kernel, HandleId) -> Option<(HandleEvent, bool)>) {
         for _ in 0..READS_PER_POLL {
-            let Some((event, filled_buffer)) = self.kernel().read(handle) else { return };
+            let Some((event, reads_again)) = next(&mut self.kernel(), handle) else { return };
+            let launched = self.kernel().sequence;
             self.deliver_to(handle, event);
-            if !filled_buffer {
+            if !reads_again {
                 return;
+            }
+            // What the callback itself has sent can be there for the next call.
+            if self.kernel().has_packet_after(handle, launched) {
+                self.kernel().settle_inbox(handle);
+            }
+        }
+    }
+
+    /// `uv__inotify_read`, which goes on until nothing is left.
+    fn read_notices(&mut self, handle: HandleId) {
+        loop {
+            let notices = self.kernel().read_notices(handle);
+            if notices.is_empty() {
+                return;
+            }
+            for notice in notices {
+                self.deliver_to(handle, HandleEvent::Changed(Box::new(notice)));
             }
         }
     }

@@ -17,11 +17,11 @@ impl Kernel {
     }
 
     /// Valid at the start of a poll.
-    pub(crate) fn fingerprint(&mut self, can_sleep: bool) -> u64 {
+    pub(crate) fn fingerprint(&mut self) -> u64 {
         let mut parts = Vec::new();
         for thread in &self.threads {
             let done: Vec<u64> = thread.done.iter().map(|job| job.fingerprint()).collect();
-            parts.push(digest(&(thread.history, done, thread.is_signalled, &thread.pending, can_sleep)));
+            parts.push(digest(&(thread.history, done, thread.is_woken, &thread.pending, &thread.signals)));
         }
         for process in &self.processes {
             parts.extend([process.files.fingerprint(), process.pool.fingerprint()]);

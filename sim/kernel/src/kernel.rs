@@ -13,8 +13,7 @@ use crate::handle::Handle;
 use crate::net::Ports;
 use crate::pool::Pool;
 use crate::thread::Thread;
-use crate::watch::Watchers;
-use crate::{Bounds, Choice, Chooser, Note, OpId, Question, ThreadId, Time};
+use crate::{Bounds, Choice, Chooser, HandleId, Note, OpId, Question, ThreadId, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HostId(pub(crate) usize);
@@ -26,7 +25,8 @@ pub(crate) struct Host {
     pub(crate) address: IpAddr,
     pub(crate) disk: Disk,
     pub(crate) ports: Ports,
-    pub(crate) watchers: Watchers,
+    /// The inotify descriptor of each thread that has one.
+    pub(crate) notice_readers: Vec<(ThreadId, HandleId)>,
 }
 
 pub(crate) struct Process {
@@ -40,6 +40,7 @@ pub(crate) struct Process {
 
 pub struct Kernel {
     pub(crate) now: Time,
+    /// How many operations have been launched.
     pub(crate) sequence: u64,
     pub(crate) observing: bool,
     pub(crate) bounds: Bounds,
@@ -93,7 +94,7 @@ impl Kernel {
     }
 
     pub fn add_host(&mut self, address: IpAddr, disk: Disk) -> HostId {
-        self.hosts.push(Host { address, disk, ports: Ports::default(), watchers: Watchers::default() });
+        self.hosts.push(Host { address, disk, ports: Ports::default(), notice_readers: Vec::new() });
         HostId(self.hosts.len() - 1)
     }
 
@@ -176,6 +177,11 @@ impl Kernel {
         let time = Time::from_micros(self.ask(thread, op, question, nth, most.min(self.budget).as_micros()));
         self.budget = self.budget - time;
         time
+    }
+
+    /// Says why a search of this run's orders may not find them all.
+    pub(crate) fn doubt(&mut self, reason: &'static str) {
+        self.note(|_| Note::Beyond(reason));
     }
 
     pub(crate) fn note(&mut self, make: impl FnOnce(&mut Self) -> Note) {

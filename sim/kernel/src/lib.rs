@@ -17,11 +17,13 @@ mod handle;
 mod kernel;
 pub mod net;
 mod operation;
+mod packet;
 mod poll;
 mod pool;
 mod summary;
 mod thread;
 mod time;
+mod wakeup;
 mod watch;
 
 pub use choice::{Bounds, Choice, Chooser, Note, Ordinary, Question};

@@ -103,7 +103,15 @@ pub(crate) struct Operation {
     /// Breaks ties between operations that are ready together: older first.
     pub(crate) sequence: u64,
     pub(crate) has_latency: bool,
+    /// It is over when the call that made it returns, so it cannot be held.
+    pub(crate) is_instant: bool,
     pub(crate) passes: u32,
+}
+
+impl Operation {
+    pub(crate) fn at(now: Time, id: OpId) -> Self {
+        Self { id, due: now, ready: now, sequence: 0, has_latency: false, is_instant: false, passes: 0 }
+    }
 }
 
 impl Kernel {
@@ -130,6 +138,11 @@ impl Kernel {
         }
         let ready = due + self.ask_time(thread, id, Question::Delay, 0, self.bounds.max_delay);
         self.sequence += 1;
-        Operation { id, due, ready, sequence: self.sequence, has_latency, passes: 0 }
+        Operation { due, ready, has_latency, sequence: self.sequence, ..Operation::at(self.now, id) }
+    }
+
+    pub(crate) fn launch_instantly(&mut self, id: OpId) -> Operation {
+        self.sequence += 1;
+        Operation { is_instant: true, sequence: self.sequence, ..Operation::at(self.now, id) }
     }
 }

@@ -12,6 +12,8 @@ pub(crate) enum Descriptor {
     /// Shared by the pool and all wake-up handles.
     Pool,
     Handle(HandleId),
+    /// libuv serves it after all the others.
+    Signals,
 }
 
 pub(crate) enum Polled {
@@ -38,23 +40,17 @@ pub(crate) struct Candidate {
     pub(crate) ready: Time,
     sequence: u64,
     has_latency: bool,
+    is_instant: bool,
 }
 
 impl Candidate {
     pub(crate) fn new(step: Step, operation: &Operation) -> Self {
-        let &Operation { id: op, due, ready, sequence, has_latency, .. } = operation;
-        Self { step, op, due, ready, sequence, has_latency }
+        let &Operation { id: op, due, ready, sequence, has_latency, is_instant, .. } = operation;
+        Self { step, op, due, ready, sequence, has_latency, is_instant }
     }
 
     pub(crate) fn report(descriptor: Descriptor, op: OpId) -> Self {
-        Self {
-            step: Step::Report(descriptor),
-            op,
-            due: Time::ZERO,
-            ready: Time::ZERO,
-            sequence: 0,
-            has_latency: false,
-        }
+        Self { is_instant: true, ..Self::new(Step::Report(descriptor), &Operation::at(Time::ZERO, op)) }
     }
 
     fn descriptor(&self) -> Option<Descriptor> {
@@ -68,25 +64,28 @@ impl Candidate {
 }
 
 impl Kernel {
-    pub(crate) fn poll(&mut self, thread: ThreadId, can_sleep: bool) -> Polled {
+    pub(crate) fn poll(&mut self, thread: ThreadId) -> Polled {
         self.note(|kernel| Note::State {
-            fingerprint: kernel.fingerprint(can_sleep),
+            fingerprint: kernel.fingerprint(),
             history: kernel.history(thread),
         });
         let pool_deadline = self.advance_pool(thread);
+        self.let_jobs_notify(thread);
         let mut line = self.candidates(thread);
         if line.iter().any(|candidate| candidate.has_latency) {
             self.stall_loop(thread);
         }
         let state = &self.threads[thread.0];
-        let blocks = can_sleep && state.may_block();
+        let has_signals = !state.signals.is_empty();
+        let blocks = state.may_block() && !has_signals;
         let unready = line.iter().map(|candidate| candidate.ready).filter(|&ready| ready > self.now);
         let deadline = unready.chain(state.timer).chain(pool_deadline).min().unwrap_or(Time::NEVER);
         self.keep_ready(&mut line);
         let was_passed_over = !line.is_empty();
 
         let starts_lookup = line.iter().any(|candidate| matches!(candidate.step, Step::StartJob));
-        let batch = self.select(thread, line, blocks.then_some(deadline));
+        let mut batch = self.select(thread, line, blocks.then_some(deadline));
+        batch.extend(has_signals.then_some(Descriptor::Signals));
         // A lookup that has only now been started may be the next thing to wait for.
         let started = if starts_lookup { self.candidates(thread) } else { Vec::new() };
         let deadline = started
@@ -129,13 +128,28 @@ impl Kernel {
                 self.keep_ready(&mut line);
             }
         }
+        self.add_clients(&mut batch);
         self.add_notices(thread, &mut batch);
         batch
     }
 
+    /// A client's end of a handshake is over before the listener's, so one poll reports both.
+    fn add_clients(&mut self, batch: &mut Vec<Descriptor>) {
+        for place in 0..batch.len() {
+            if let Descriptor::Handle(listener) = batch[place]
+                && let Some((client, reply)) = self.unanswered_client(listener)
+            {
+                self.arrive(client, reply);
+                batch.push(Descriptor::Handle(client));
+            }
+        }
+    }
+
     /// A job's effect makes inotify readable before the job is posted, so one poll reports both.
     fn add_notices(&mut self, thread: ThreadId, batch: &mut Vec<Descriptor>) {
-        let Some(source) = self.ready_notice_source(thread) else { return };
+        let Some(source) = self.notice_reader(thread).filter(|&reader| self.handle(reader).is_ready()) else {
+            return;
+        };
         let descriptor = Descriptor::Handle(source);
         if !batch.contains(&descriptor) {
             let candidate = Candidate::report(descriptor, self.handle(source).op);
@@ -147,7 +161,7 @@ impl Kernel {
     fn candidates(&mut self, thread: ThreadId) -> Vec<Candidate> {
         let mut line = Vec::new();
         let state = &self.threads[thread.0];
-        if state.is_signalled {
+        if state.is_woken {
             line.push(Candidate::report(Descriptor::Pool, state.id.named("pool")));
         }
         for &handle in &state.watched {
@@ -183,7 +197,7 @@ impl Kernel {
     }
 
     fn may_wait(&mut self, candidate: &Candidate, until: Option<Time>) -> bool {
-        if matches!(candidate.step, Step::Report(_)) || until == Some(Time::NEVER) {
+        if candidate.is_instant || until == Some(Time::NEVER) {
             return false;
         }
         self.note(|kernel| Note::Weighed { op: candidate.op, now: kernel.now, until });
@@ -193,9 +207,9 @@ impl Kernel {
 
     fn is_passed_over(&mut self, thread: ThreadId, candidate: &Candidate) -> bool {
         let passes = match candidate.step {
-            Step::Report(Descriptor::Pool) => &mut self.threads[thread.0].signal_passes,
             Step::Report(Descriptor::Handle(handle)) => &mut self.handle(handle).passes,
-            Step::FinishJob(op) => &mut self.running_job(thread, op).operation.passes,
+            Step::Report(_) => &mut self.threads[thread.0].wakeup_passes,
+            Step::FinishJob(op) => &mut self.job(thread, op).operation.passes,
             Step::StartJob => &mut self.held_job(thread).operation.passes,
             Step::Arrive(handle, op) => &mut self.arrival(handle, op).operation.passes,
         };
@@ -214,7 +228,7 @@ impl Kernel {
     }
 
     /// Lets the chooser accept any number of the candidates that `gather` finds, in any order.
-    pub(crate) fn settle(&mut self, thread: ThreadId, gather: impl Fn(&Self, &mut Vec<Candidate>)) {
+    pub(crate) fn settle(&mut self, thread: ThreadId, mut gather: impl FnMut(&Self, &mut Vec<Candidate>)) {
         let mut line = Vec::new();
         loop {
             line.clear();

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use crate::operation::Namer;
 use crate::pool::Job;
-use crate::{HandleId, Kernel, Note, OpId, Phase, ProcessId, Question, Time};
+use crate::{HandleId, Kernel, OpId, Phase, ProcessId, Question, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ThreadId(pub(crate) usize);
@@ -64,8 +64,11 @@ pub(crate) struct Thread {
     pub(crate) closing: Vec<HandleId>,
     /// The handles that share the pool's descriptor, in the order of the next walk.
     pub(crate) wakeups: VecDeque<HandleId>,
-    pub(crate) is_signalled: bool,
-    pub(crate) signal_passes: u32,
+    pub(crate) is_woken: bool,
+    pub(crate) wakeup_passes: u32,
+    /// The watchers of the signals that have been caught, in that order.
+    pub(crate) signals: Vec<HandleId>,
+    pub(crate) newest_job: OpId,
     /// A digest of all that the program has been told, in order.
     pub(crate) history: u64,
     /// A digest of what the running callback has been told.
@@ -85,7 +88,7 @@ impl Kernel {
             None => (OpId::default().child(self.threads.len() as u64), self.now),
         };
         if self.threads.iter().any(|other| other.status != Status::Exited) {
-            self.note(|_| Note::Beyond("threads or processes run side by side"));
+            self.doubt("threads or processes run side by side");
         }
         let mut namer = Namer::default();
         namer.enter(id, true);
@@ -116,8 +119,10 @@ impl Kernel {
             pending: Vec::new(),
             closing: Vec::new(),
             wakeups: VecDeque::new(),
-            is_signalled: false,
-            signal_passes: 0,
+            is_woken: false,
+            wakeup_passes: 0,
+            signals: Vec::new(),
+            newest_job: OpId::default(),
             history: 0,
             lineage: 0,
             recent_calls: ([0; 4], 0),

@@ -1,57 +1,63 @@
 //! inotify: one descriptor for each loop, which is readable from the moment that a change is made.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 
-use crate::disk::Notice;
+use crate::disk::{Notice, Request};
 use crate::handle::Kind;
-use crate::{HandleId, Kernel, ThreadId, digest};
+use crate::{HandleId, Kernel, ThreadId};
 
-#[derive(Default)]
-pub(crate) struct Watchers {
-    sources: Vec<(ThreadId, HandleId)>,
-    /// By the token that a source yields.
-    notices: BTreeMap<u64, Notice>,
-}
+/// How many events with short names fit into libuv's buffer.
+const NOTICES_PER_READ: usize = 128;
 
 impl Kernel {
-    fn watchers(&mut self, thread: ThreadId) -> &mut Watchers {
-        let host = self.host_of(thread);
-        &mut self.hosts[host.0].watchers
+    /// A handle that yields each notice of the thread's disk. It does not keep the loop alive.
+    pub fn add_notice_reader(&mut self, thread: ThreadId) -> HandleId {
+        let (op, host) = (self.name(thread, "watch", |_| String::new()), self.host_of(thread));
+        let reader = self.add_handle(thread, op, Kind::Notices(VecDeque::new()));
+        self.hosts[host.0].notice_readers.push((thread, reader));
+        reader
     }
 
-    /// A source that yields a token for each notice of the thread's disk. It does not keep the loop alive.
-    pub fn add_notice_source(&mut self, thread: ThreadId) -> HandleId {
-        let source = self.add_source(thread, "watch", "");
-        self.set_referenced(source, false);
-        self.watchers(thread).sources.push((thread, source));
-        source
+    pub(crate) fn notice_reader(&self, thread: ThreadId) -> Option<HandleId> {
+        let readers = &self.hosts[self.host_of(thread).0].notice_readers;
+        readers.iter().find(|(owner, _)| *owner == thread).map(|&(_, reader)| reader)
     }
 
-    pub fn notice(&mut self, thread: ThreadId, token: u64) -> Notice {
-        self.watchers(thread).notices[&token].clone()
+    fn unread_notices(&mut self, reader: HandleId) -> Option<&mut VecDeque<Notice>> {
+        match &mut self.open_handle(reader)?.kind {
+            Kind::Notices(notices) => Some(notices),
+            _ => None,
+        }
     }
 
     pub(crate) fn publish_notices(&mut self, thread: ThreadId) {
         for notice in self.disk(thread).take_notices() {
-            let token = digest(&notice);
-            self.watchers(thread).notices.insert(token, notice);
-            for (_, source) in self.watchers(thread).sources.clone() {
+            for (_, reader) in self.hosts[self.host_of(thread).0].notice_readers.clone() {
                 // inotify merges an event into an identical one that has not been read.
-                if let Some(Kind::Source { arrived, .. }) =
-                    self.open_handle(source).map(|handle| &mut handle.kind)
-                    && arrived.back() != Some(&token)
+                if let Some(unread) = self.unread_notices(reader)
+                    && unread.back() != Some(&notice)
                 {
-                    arrived.push_back(token);
-                    self.review(source);
+                    unread.push_back(notice.clone());
+                    self.review(reader);
                 }
             }
         }
     }
 
-    /// The thread's source, if it has notices to give.
-    pub(crate) fn ready_notice_source(&mut self, thread: ThreadId) -> Option<HandleId> {
-        let &(_, source) = self.watchers(thread).sources.iter().find(|(owner, _)| *owner == thread)?;
-        matches!(&self.open_handle(source)?.kind, Kind::Source { arrived, .. } if !arrived.is_empty())
-            .then_some(source)
+    /// A job's notice can be there long before the job is posted as done.
+    pub(crate) fn let_jobs_notify(&mut self, thread: ThreadId) {
+        if self.notice_reader(thread).is_some() {
+            self.admit_overtakers(thread, &Request::ReadNotices, true);
+        }
+    }
+
+    /// One `read` system call.
+    pub(crate) fn read_notices(&mut self, reader: HandleId) -> Vec<Notice> {
+        let thread = self.handle(reader).thread;
+        self.let_jobs_notify(thread);
+        let Some(unread) = self.unread_notices(reader) else { return Vec::new() };
+        let notices = unread.drain(..unread.len().min(NOTICES_PER_READ)).collect();
+        self.review(reader);
+        notices
     }
 }

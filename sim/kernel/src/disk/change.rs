@@ -1,15 +1,13 @@
 //! The few primitive changes that every request comes down to: what each touches, and what it does.
 
-use std::borrow::Cow;
-
 use super::files::OpenFile;
 use super::plan::{PROCESS_SETTINGS, entry_resource, permissions_resource};
-use super::tree::{Body, Inode, Tree};
+use super::tree::{Body, Inode, Tree, Watch};
 use super::{Disk, Fd, FileKind, Files, Timestamp};
 use crate::{Footprint, Resource};
 
 /// The order of notices, under a number that no inode has.
-const NOTICE_QUEUE: Resource = Resource::Inode(0);
+pub(super) const NOTICE_QUEUE: Resource = Resource::Inode(0);
 
 pub(super) enum Change<'a> {
     Create {
@@ -31,7 +29,7 @@ pub(super) enum Change<'a> {
     Write {
         inode: u64,
         position: u64,
-        data: Cow<'a, [u8]>,
+        data: &'a [u8],
     },
     Resize {
         inode: u64,
@@ -57,6 +55,7 @@ pub(super) enum Change<'a> {
     },
     Close {
         fd: Fd,
+        inode: u64,
     },
     Seek {
         fd: Fd,
@@ -68,12 +67,17 @@ pub(super) enum Change<'a> {
     },
     SetCwd(String),
     SetUmask(u32),
-    Watch(u64),
+    Watch {
+        inode: u64,
+        number: u64,
+    },
 }
 
 impl Change<'_> {
     pub fn record(&self, tree: &Tree, footprint: &mut Footprint) {
-        if !self.notices(tree).is_empty() {
+        // Closing and unlinking a watched file tell of its end in either order, but only together.
+        let closes_watched = matches!(self, Self::Close { inode, .. } if tree.watches.contains_key(inode));
+        if closes_watched || !self.notices(tree).is_empty() {
             footprint.write(NOTICE_QUEUE);
         }
         match *self {
@@ -97,14 +101,14 @@ impl Change<'_> {
             | Self::Print { inode, .. } => {
                 footprint.write(Resource::Inode(inode));
             }
-            Self::Open { fd, .. } | Self::Close { fd } => {
+            Self::Open { fd, .. } | Self::Close { fd, .. } => {
                 footprint.write(Resource::DescriptorTable);
                 footprint.write(Resource::Descriptor(fd));
             }
             Self::Seek { fd, .. } | Self::SeekDirectory { fd, .. } => {
                 footprint.write(Resource::Descriptor(fd));
             }
-            Self::Watch(_) => footprint.everything(),
+            Self::Watch { .. } => footprint.everything(),
             Self::SetCwd(_) | Self::SetUmask(_) => {
                 footprint.write(PROCESS_SETTINGS);
             }
@@ -135,7 +139,7 @@ impl Change<'_> {
                 let (start, end) = (position as usize, position as usize + data.len());
                 let stored = tree.resize(inode, tree.get(inode).size().max(end as u64));
                 stored.resize(stored.len().max(end), 0);
-                stored[start..end].copy_from_slice(&data);
+                stored[start..end].copy_from_slice(data);
                 modify(tree, inode, now);
             }
             Self::Resize { inode, size } => {
@@ -152,14 +156,17 @@ impl Change<'_> {
                 tree.get_mut(file.inode).descriptors += 1;
                 files.occupy(fd, Some(file));
             }
-            Self::Close { fd } => {
-                let inode = tree.get_mut(files.get_mut(fd).inode);
+            Self::Close { fd, inode } => {
+                let inode = tree.get_mut(inode);
                 inode.descriptors = inode.descriptors.saturating_sub(1);
                 files.release(fd);
             }
             Self::Seek { fd, offset } => files.get_mut(fd).offset = offset,
             Self::SeekDirectory { fd, unread } => files.get_mut(fd).unread = Some(unread),
-            Self::Watch(inode) => *tree.watches.entry(inode).or_default() += 1,
+            Self::Watch { inode, number } => {
+                tree.watches.entry(inode).or_insert(Watch { number, users: 0 }).users += 1;
+                tree.newest_watch = tree.newest_watch.max(number);
+            }
             Self::SetCwd(path) => files.cwd = path,
             Self::SetUmask(mask) => files.umask = mask,
         }

@@ -1,7 +1,5 @@
 //! Requests about descriptors and the bytes of files.
 
-use std::borrow::Cow;
-
 use super::change::Change;
 use super::files::OpenFile;
 use super::flags::*;
@@ -17,6 +15,9 @@ const SIZE_MAX: u64 = 16 << 40;
 
 impl<'request> Plan<'_, 'request> {
     pub fn open(&mut self, path: &str, flags: i32, mode: u32) -> Outcome {
+        if flags & O_CREAT != 0 && flags & O_DIRECTORY != 0 {
+            return Err(Errno::EINVAL);
+        }
         let fd = self.files.lowest_free().inspect_err(|_| self.depends_on(|| Resource::DescriptorTable))?;
         let (location, inode) = self.open_inode(path, flags, mode)?;
         if flags & O_TRUNC != 0 && location.entry.inode.is_some() && self.tree.get(inode).is_regular() {
@@ -60,8 +61,8 @@ impl<'request> Plan<'_, 'request> {
     }
 
     pub fn close(&mut self, fd: Fd) -> Outcome {
-        self.descriptor(fd)?;
-        self.finish(Change::Close { fd })
+        let inode = self.descriptor(fd)?.inode;
+        self.finish(Change::Close { fd, inode })
     }
 
     pub fn read(&mut self, fd: Fd, length: u64, position: Option<u64>) -> Outcome {
@@ -83,12 +84,8 @@ impl<'request> Plan<'_, 'request> {
         if position.is_none() {
             self.changes.push(Change::Seek { fd, offset: end });
         }
-        Ok(Reply::Data(self.bytes(inode, start..end)))
-    }
-
-    /// A footprint does not depend on the bytes, so they are not copied for one.
-    fn bytes(&self, inode: u64, range: std::ops::Range<u64>) -> Vec<u8> {
-        if self.footprint.is_some() { Vec::new() } else { self.tree.read(inode, range) }
+        // A footprint does not depend on the bytes, so they are not copied for one.
+        Ok(Reply::Data(if self.footprint.is_some() { Vec::new() } else { self.tree.read(inode, start..end) }))
     }
 
     pub fn write(&mut self, fd: Fd, data: &'request [u8], position: Option<u64>) -> Outcome {
@@ -110,7 +107,7 @@ impl<'request> Plan<'_, 'request> {
                 if end > DATA_MAX {
                     return Err(if end > SIZE_MAX { Errno::EFBIG } else { Errno::ENOSPC });
                 }
-                self.changes.push(Change::Write { inode, position: start, data: Cow::Borrowed(data) });
+                self.changes.push(Change::Write { inode, position: start, data });
                 if position.is_none() {
                     self.changes.push(Change::Seek { fd, offset: end });
                 }
@@ -129,38 +126,5 @@ impl<'request> Plan<'_, 'request> {
             return Err(Errno::EFBIG);
         }
         self.finish(Change::Resize { inode, size })
-    }
-
-    /// One step here, though libuv opens, truncates and copies in separate system calls.
-    pub fn copy_file(&mut self, from: &str, to: &str, flags: i32) -> Outcome {
-        let (_, source) = self.open_inode(from, O_RDONLY, 0)?;
-        self.depends_on(|| Resource::Inode(source));
-        let (permissions, size) = (self.tree.get(source).permissions, self.tree.get(source).size());
-        let exclusive = if flags & COPYFILE_EXCL != 0 { O_EXCL } else { 0 };
-        let (location, inode) = self.open_inode(to, O_WRONLY | O_CREAT | exclusive, permissions)?;
-        if inode == source {
-            return Ok(Reply::Unit);
-        }
-        let refusal = match () {
-            () if location.entry.inode.is_some() && !self.tree.get(inode).is_regular() => Some(Errno::EINVAL),
-            () if flags & COPYFILE_FICLONE_FORCE != 0 => Some(Errno::ENOTSUP),
-            () if self.tree.get(source).is_directory() => Some(Errno::EISDIR),
-            () if size > DATA_MAX => Some(Errno::ENOSPC),
-            () => None,
-        };
-        if let Some(errno) = refusal {
-            // libuv removes the destination of a failed copy.
-            self.changes.clear();
-            let _ = self.unlink(to);
-            return Err(errno);
-        }
-        match self.changes.first_mut() {
-            Some(Change::Create { permissions: initial, .. }) => *initial = permissions,
-            _ => self
-                .changes
-                .extend([Change::Resize { inode, size: 0 }, Change::SetPermissions { inode, permissions }]),
-        }
-        let data = Cow::Owned(self.bytes(source, 0..size));
-        self.finish(Change::Write { inode, position: 0, data })
     }
 }

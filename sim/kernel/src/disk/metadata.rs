@@ -6,6 +6,10 @@ use super::plan::{Outcome, Plan, permissions_resource};
 use super::{Reply, Target, Timestamp, USER};
 use crate::{Errno, Resource};
 
+const SET_USER: u32 = 0o4000;
+const SET_GROUP: u32 = 0o2000;
+const GROUP_EXECUTE: u32 = 0o010;
+
 impl Plan<'_, '_> {
     pub fn access(&mut self, path: &str, rights: u32) -> Outcome {
         let (_, inode) = self.find(path, true)?;
@@ -29,7 +33,19 @@ impl Plan<'_, '_> {
         let inode = self.target(target)?;
         let is_own = self.tree.get(inode).owner == USER;
         let is_allowed = ids.iter().all(|&id| id == u32::MAX || (is_own && id == USER));
-        if is_allowed { Ok(Reply::Unit) } else { Err(Errno::EPERM) }
+        if !is_allowed {
+            return Err(Errno::EPERM);
+        }
+        if ids == [u32::MAX; 2] {
+            return Ok(Reply::Unit);
+        }
+        let file = self.tree.get(inode);
+        let cleared = match file.permissions & GROUP_EXECUTE {
+            _ if file.is_directory() => 0,
+            0 => SET_USER,
+            _ => SET_USER | SET_GROUP,
+        };
+        self.finish(Change::SetPermissions { inode, permissions: file.permissions & !cleared })
     }
 
     pub fn set_times(&mut self, target: &Target, accessed: Timestamp, modified: Timestamp) -> Outcome {
@@ -40,8 +56,9 @@ impl Plan<'_, '_> {
     pub fn watch(&mut self, path: &str) -> Outcome {
         let (_, inode) = self.find(path, true)?;
         self.require(inode, R_OK)?;
-        self.changes.push(Change::Watch(inode));
-        Ok(Reply::Count(inode))
+        let number = self.tree.watches.get(&inode).map_or(self.tree.newest_watch + 1, |watch| watch.number);
+        self.changes.push(Change::Watch { inode, number });
+        Ok(Reply::Count(number))
     }
 
     fn own_target(&mut self, target: &Target) -> Result<u64, Errno> {

@@ -1,12 +1,14 @@
 //! A POSIX disk in memory, copy-on-write over a read-only tree that is mounted at `/project`.
 //!
-//! It imitates Linux as seen by one user without privileges. Every request is one atomic step.
+//! It imitates Linux as seen by one user without privileges. Every request is one atomic step,
+//! and a `copyFile` is a series of them.
 //! A program can tell it from ext4 in these ways: names are UTF-8, listings are sorted, reading does not
-//! update access times, a directory has one link, data lies within a file's first 256 MiB, and the working
-//! directory is a path, which does not follow a rename.
+//! update access times, a directory has one link, data lies within a file's first 256 MiB, writing leaves
+//! the set-user-id bit, and the working directory is a path, which does not follow a rename.
 
 mod change;
 mod contents;
+mod copy;
 mod files;
 mod inspect;
 mod lower;
@@ -20,6 +22,7 @@ mod tests;
 mod tree;
 mod unsynced;
 
+pub(crate) use copy::FileCopy;
 pub use files::{Fd, Files};
 pub use lower::{Lower, LowerEntry, MemoryLower, clip};
 pub use notice::{Happening, Notice};
@@ -90,12 +93,20 @@ impl Disk {
         footprint
     }
 
+    /// What a request that changes files could touch, were other requests to change its circumstances first.
+    pub fn reach(&mut self, files: &Files, request: &Request) -> Footprint {
+        let mut footprint = self.footprint(files, request);
+        Plan { tree: &mut self.tree, files, footprint: Some(&mut footprint), changes: Vec::new() }
+            .reach(request);
+        footprint
+    }
+
     /// Whether the request would succeed now, and how many more bytes the disk would then hold.
     pub fn rehearse(&mut self, files: &Files, request: &Request) -> Result<u64, Errno> {
         let mut plan = Plan { tree: &mut self.tree, files, footprint: None, changes: Vec::new() };
         plan.request(request)?;
         let growth = |change: &change::Change| match *change {
-            change::Change::Write { inode, position, ref data } => (position + data.len() as u64)
+            change::Change::Write { inode, position, data } => (position + data.len() as u64)
                 .saturating_sub(plan.tree.find(inode).map_or(0, |inode| inode.size())),
             _ => 0,
         };
@@ -130,10 +141,11 @@ impl Disk {
     }
 
     /// Undoes one `Request::Watch`.
-    pub fn unwatch(&mut self, inode: u64) {
-        if let Some(count @ 2..) = self.tree.watches.remove(&inode) {
-            self.tree.watches.insert(inode, count - 1);
-        }
+    pub fn unwatch(&mut self, number: u64) {
+        self.tree.watches.retain(|_, watch| {
+            watch.users -= u32::from(watch.number == number);
+            watch.users > 0
+        });
     }
 
     /// What requests have written to standard output (1) and standard error (2) since the last call.

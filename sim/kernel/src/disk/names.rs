@@ -18,14 +18,25 @@ impl Plan<'_, '_> {
         Ok(inode)
     }
 
-    /// Points a name at `inode`. What it pointed at loses a link.
     fn bind(&mut self, location: &Location, inode: Option<u64>) {
         self.changes.push(Change::Bind {
             directory: location.directory,
             name: location.name().to_owned(),
             inode,
         });
+    }
+
+    /// What the name points at loses a link.
+    fn drop_link(&mut self, location: &Location) {
         self.changes.extend(location.entry.inode.map(|inode| Change::CountLinks { inode, by: -1 }));
+    }
+
+    fn remove(&mut self, location: &Location, expects_directory: bool) -> Outcome {
+        self.check_removal(location, expects_directory)?;
+        // The file's watchers are told before the folder's.
+        self.drop_link(location);
+        self.bind(location, None);
+        Ok(Reply::Unit)
     }
 
     fn vacancy(&mut self, path: &str, is_for_directory: bool) -> Result<Location, Errno> {
@@ -85,16 +96,12 @@ impl Plan<'_, '_> {
                 _ => Errno::EBUSY,
             });
         }
-        self.check_removal(&location, true)?;
-        self.bind(&location, None);
-        Ok(Reply::Unit)
+        self.remove(&location, true)
     }
 
     pub fn unlink(&mut self, path: &str) -> Outcome {
         let location = self.locate(path, false)?;
-        self.check_removal(&location, false)?;
-        self.bind(&location, None);
-        Ok(Reply::Unit)
+        self.remove(&location, false)
     }
 
     fn check_removal(&mut self, location: &Location, expects_directory: bool) -> Result<(), Errno> {
@@ -135,8 +142,9 @@ impl Plan<'_, '_> {
         if self.tree.get(inode).is_directory() {
             return Err(Errno::EPERM);
         }
+        self.changes.push(Change::CountLinks { inode, by: 1 });
         self.bind(&location, Some(inode));
-        self.finish(Change::CountLinks { inode, by: 1 })
+        Ok(Reply::Unit)
     }
 
     pub fn symlink(&mut self, target: &str, path: &str) -> Outcome {
@@ -181,16 +189,17 @@ impl Plan<'_, '_> {
         }
         self.require(from.directory, W_OK)?;
         self.require(to.directory, W_OK)?;
-        if to.entry.inode.is_some() {
-            self.check_removal(&to, is_directory)?;
+        let removal = to.entry.inode.map_or(Ok(()), |_| self.check_removal(&to, is_directory));
+        // A folder's `..` entry changes. Linux checks that after the kinds, and before emptiness.
+        if is_directory && from.directory != to.directory && removal != Err(Errno::ENOTDIR) {
+            self.require(inode, W_OK)?;
         }
-        self.changes.push(Change::Bind {
-            directory: from.directory,
-            name: from.name().to_owned(),
-            inode: None,
-        });
+        removal?;
+        self.bind(&from, None);
         self.bind(&to, Some(inode));
-        self.finish(Change::CountLinks { inode, by: 0 })
+        self.changes.push(Change::CountLinks { inode, by: 0 });
+        self.drop_link(&to);
+        Ok(Reply::Unit)
     }
 
     pub fn make_socket(&mut self, path: &str) -> Outcome {

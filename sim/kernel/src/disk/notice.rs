@@ -19,7 +19,8 @@ pub enum Happening {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Notice {
-    pub watched: u64,
+    /// The number of the watch.
+    pub watch: u64,
     /// The entry concerned, if it is not the watched inode itself.
     pub name: Option<String>,
     pub happening: Happening,
@@ -29,9 +30,12 @@ impl Change<'_> {
     /// Asked before the change is made.
     pub(super) fn notices(&self, tree: &Tree) -> Vec<Notice> {
         let mut notices = Vec::new();
-        let mut tell = |watched, name: Option<&String>, happening| {
-            if tree.watches.contains_key(&watched) {
-                notices.push(Notice { watched, name: name.cloned(), happening });
+        if tree.watches.is_empty() {
+            return notices;
+        }
+        let mut tell = |inode, name: Option<&String>, happening| {
+            if let Some(watch) = tree.watches.get(&inode) {
+                notices.push(Notice { watch: watch.number, name: name.cloned(), happening });
             }
         };
         match *self {
@@ -54,12 +58,15 @@ impl Change<'_> {
                     tell(inode, None, Happening::Ignored);
                 }
             }
+            Self::Close { inode, .. } if (tree.get(inode).links, tree.get(inode).descriptors) == (0, 1) => {
+                tell(inode, None, Happening::Deleted);
+                tell(inode, None, Happening::Ignored);
+            }
             Self::Write { inode, .. }
             | Self::Resize { inode, .. }
             | Self::SetPermissions { inode, .. }
             | Self::SetTimes { inode, .. } => {
-                // A footprint may ask about a file that the same request is yet to make.
-                let Some(file) = tree.find(inode) else { return notices };
+                let file = tree.get(inode);
                 let happening = match self {
                     Self::Write { .. } | Self::Resize { .. } => Happening::Modified,
                     _ if file.is_directory() => Happening::DirectoryAttributes,

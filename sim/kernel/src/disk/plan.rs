@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use super::change::Change;
+use super::change::{Change, NOTICE_QUEUE};
 use super::files::OpenFile;
 use super::flags::{O_DIRECTORY, O_RDONLY, X_OK};
 use super::tree::{Body, Entry, ROOT, Tree, mix};
@@ -70,7 +70,7 @@ impl<'request> Plan<'_, 'request> {
             Request::Write { fd, data, position } => self.write(*fd, data, *position),
             Request::Truncate { fd, length } => self.truncate(*fd, *length),
             Request::Sync { fd, .. } => self.descriptor(*fd).map(|_| Reply::Unit),
-            Request::CopyFile { from, to, flags } => self.copy_file(from, to, *flags),
+            Request::CopyFile { from, .. } => self.open(from, O_RDONLY, 0),
             Request::Access { path, mode } => self.access(path, *mode),
             Request::Stat(target) => self.stat(target),
             Request::StatFs { path } => self.find(path, true).map(|_| Reply::Unit),
@@ -88,6 +88,10 @@ impl<'request> Plan<'_, 'request> {
             Request::RealPath { path } => self.find(path, true).map(|(at, _)| Reply::Path(at.into_path())),
             Request::Rename { from, to } => self.rename(from, to),
             Request::Watch { path } => self.watch(path),
+            Request::ReadNotices => {
+                self.depends_on(|| NOTICE_QUEUE);
+                Ok(Reply::Unit)
+            }
             Request::MakeSocket { path } => self.make_socket(path),
             Request::Unlink { path } => self.unlink(path),
             Request::ChangeDirectory { path } => self.change_directory(path),
@@ -95,6 +99,32 @@ impl<'request> Plan<'_, 'request> {
                 self.changes.extend(mask.map(|mask| Change::SetUmask(mask & 0o777)));
                 Ok(Reply::Count(self.umask().into()))
             }
+        }
+    }
+
+    /// Adds to the footprint all that the request's paths name, as though the request changed it.
+    pub fn reach(&mut self, request: &Request) {
+        let path = request.path().filter(|_| !matches!(request, Request::Symlink { .. }));
+        let changes_path = !matches!(request, Request::CopyFile { .. });
+        for (path, is_changed) in [(path, changes_path), (request.destination(), true)] {
+            for follow_last in [false, true] {
+                let Some(Ok(location)) = path.map(|path| self.locate(path, follow_last)) else { continue };
+                location.entry.inode.inspect(|&inode| self.reach_inode(inode, is_changed));
+                if let Some(footprint) = self.footprint.as_mut().filter(|_| is_changed) {
+                    footprint.write(entry_resource(location.directory, location.name()));
+                    footprint.add(Resource::Listing(location.directory));
+                }
+            }
+        }
+        if let Some(footprint) = self.footprint.as_mut().filter(|_| !self.tree.watches.is_empty()) {
+            footprint.write(NOTICE_QUEUE);
+        }
+    }
+
+    pub fn reach_inode(&mut self, inode: u64, is_changed: bool) {
+        let Some(footprint) = &mut self.footprint else { return };
+        for resource in [Resource::Inode(inode), permissions_resource(inode)] {
+            if is_changed { footprint.write(resource) } else { footprint.read(resource) }
         }
     }
 

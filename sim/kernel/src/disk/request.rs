@@ -64,6 +64,7 @@ pub enum Request {
         fd: Fd,
         data_only: bool,
     },
+    /// The disk performs its first call, which opens `from`, and the kernel goes on from there.
     CopyFile {
         from: String,
         to: String,
@@ -146,10 +147,12 @@ pub enum Request {
     MakeSocket {
         path: String,
     },
-    /// Replies with the inode as a count. See `Disk::take_notices`.
+    /// Replies with the watch's number as a count. See `Disk::take_notices`.
     Watch {
         path: String,
     },
+    /// Has only a footprint: that of a look at the notices.
+    ReadNotices,
 
     ChangeDirectory {
         path: String,
@@ -171,7 +174,7 @@ impl Request {
         match self {
             Self::Open { .. } => "open",
             Self::Close { .. } => "close",
-            Self::Read { .. } => "read",
+            Self::Read { .. } | Self::ReadNotices => "read",
             Self::Write { .. } => "write",
             Self::Truncate { .. } => "ftruncate",
             Self::Sync { data_only: false, .. } => "fsync",
@@ -223,6 +226,18 @@ impl Request {
             | Self::Unlink { .. } => false,
             _ => true,
         }
+    }
+
+    /// Whether the request changes nothing, not even an offset or which descriptors are free.
+    pub(crate) fn only_looks(&self) -> bool {
+        matches!(
+            self,
+            Self::Access { .. }
+                | Self::Stat(_)
+                | Self::ScanDirectory { .. }
+                | Self::RealPath { .. }
+                | Self::ReadNotices
+        )
     }
 
     /// The first path, as the program gave it.

@@ -171,7 +171,7 @@ fn any_request() -> impl Strategy<Value = Request> {
                 13 => Request::Symlink { target: path, path: other },
                 14 => rename(from, to),
                 15 => Request::Unlink { path },
-                16 => Request::CopyFile { from: path, to: other, flags: 0 },
+                16 => Request::Chown { target: Target::Path(path), uid: USER, gid: USER },
                 17 => {
                     Request::Chmod { target: Target::Path(path), mode: position.unwrap_or(7) as u32 * 0o100 }
                 }

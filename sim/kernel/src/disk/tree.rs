@@ -132,17 +132,24 @@ pub(super) fn mix(seed: u64, bytes: &[u8]) -> u64 {
     (hash ^ (hash >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93)
 }
 
+/// All who watch one inode share a watch. Its number is never used again.
+pub(super) struct Watch {
+    pub number: u64,
+    pub users: u32,
+}
+
 pub(super) struct Tree {
     /// Boxed, so that adding an inode rewrites little memory.
     inodes: BTreeMap<u64, Box<Inode>>,
     pub lower: Box<dyn Lower>,
-    /// How many watchers each watched inode has.
-    pub watches: BTreeMap<u64, u32>,
+    /// By inode.
+    pub watches: BTreeMap<u64, Watch>,
+    pub newest_watch: u64,
 }
 
 impl Tree {
     pub fn new(lower: Box<dyn Lower>) -> Self {
-        let mut tree = Self { inodes: BTreeMap::new(), lower, watches: BTreeMap::new() };
+        let mut tree = Self { inodes: BTreeMap::new(), lower, watches: BTreeMap::new(), newest_watch: 0 };
         tree.insert(ROOT, Inode { owner: 0, ..Inode::new(Body::empty_directory(), 0o755, INSTALLED.into()) });
         let mut install = |directory, name: &str, number: Option<u64>, body, permissions, owner| {
             let number = number.unwrap_or_else(|| tree.fresh_number(directory, name, 0));

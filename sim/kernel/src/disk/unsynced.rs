@@ -95,7 +95,7 @@ impl Unsynced {
         for change in changes {
             let size = |inode| tree.find(inode).map_or(0, |inode| inode.size());
             let (inode, edit) = match *change {
-                Change::Write { inode, position, ref data } => {
+                Change::Write { inode, position, data } => {
                     let extends = position + data.len() as u64 > size(inode);
                     (inode, Edit::Write { position: position as usize, data: data.to_vec(), extends })
                 }

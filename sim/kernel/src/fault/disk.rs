@@ -83,19 +83,25 @@ impl Kernel {
             || self.faults.storage.capacity.is_some()
     }
 
-    /// What is really performed in place of `request`, unless it fails. `op` is its job, if it has one.
+    /// What is really performed in place of `request`, unless it fails. `op` is its job, if it has one,
+    /// and `nth` counts the calls that a `copyFile` has made before.
     pub(crate) fn disturb<'a>(
         &mut self,
         thread: ThreadId,
         op: OpId,
+        nth: u32,
         request: &'a Request,
     ) -> Result<Cow<'a, Request>, Errno> {
         let subject = self.subject(thread, request);
         if subject.starts_with("/dev/") {
             return Ok(Cow::Borrowed(request));
         }
-        let point =
-            if op == OpId::default() { self.fault_point(thread, "disk fault") } else { op.named("fault") };
+        let point = match (op == OpId::default(), nth) {
+            (true, 0) => self.fault_point(thread, "disk fault"),
+            (true, _) => self.fault_point(thread, "copy fault"),
+            (false, 0) => op.named("fault"),
+            (false, _) => op.named("fault").child(nth.into()),
+        };
         let call = format!("{} {subject}", request.name());
         if changes_the_disk(request) {
             self.maybe_crash(thread, point.named("before"), op, || format!("before {call}"));
@@ -106,10 +112,8 @@ impl Kernel {
             return Ok(Cow::Borrowed(request));
         };
         let ways = if self.may_inject(FaultKind::Disk) { ways_to_fail(request) } else { &[] };
-        match self
-            .take_scripted(request.name(), &subject)
-            .or_else(|| self.inject(thread, point, ways.len()).map(|way| ways[way]))
-        {
+        let scripted = if nth == 0 { self.take_scripted(request.name(), &subject) } else { None };
+        match scripted.or_else(|| self.inject(thread, point, ways.len()).map(|way| ways[way])) {
             Some(Error(errno)) => {
                 self.report_fault(point, op, |_| format!("{call} fails with {}", errno.name()));
                 return Err(errno);

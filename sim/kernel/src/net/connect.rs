@@ -6,11 +6,14 @@ use std::net::{Ipv4Addr, SocketAddr};
 use super::stream::{Role, Stream};
 use super::{Address, Binding, Protocol, as_seen_from};
 use crate::disk::{Reply, Request, Target};
-use crate::handle::{Kind, Packet};
-use crate::{Errno, HandleEvent, HandleId, Kernel, Note, ThreadId, Time, digest};
+use crate::handle::Kind;
+use crate::packet::{Arrival, Packet};
+use crate::{Errno, HandleEvent, HandleId, Kernel, Note, OpId, ThreadId, Time, digest};
 
 /// The size of `sun_path`.
 const SOCKET_PATH_MAX: usize = 108;
+/// `net.core.somaxconn`.
+const BACKLOG_MAX: usize = 4096;
 
 /// The two ends' addresses, as the accepted socket shows them.
 struct Ends {
@@ -19,20 +22,35 @@ struct Ends {
     remote: Option<Address>,
 }
 
+fn check_path(path: &str) -> Result<&str, Errno> {
+    let has_stray_nul = !path.starts_with('\0') && path.contains('\0');
+    if path.is_empty() || path.len() > SOCKET_PATH_MAX || has_stray_nul {
+        Err(Errno::EINVAL)
+    } else {
+        Ok(path)
+    }
+}
+
 impl Kernel {
     pub fn add_stream(&mut self, thread: ThreadId) -> HandleId {
         let op = self.name(thread, "socket", |_| String::new());
         self.add_handle(thread, op, Kind::Stream(Stream::default()))
     }
 
-    /// As in libuv, a TCP address that is in use is reported by `listen`.
+    /// As in libuv, a TCP address that is in use is reported by the next call.
     pub fn bind(&mut self, id: HandleId, address: Address, is_v6_only: bool) -> Result<(), Errno> {
         let thread = self.ensure_descriptor(id)?;
         if self.stream(id)?.local.is_some() {
             return Err(Errno::EINVAL);
         }
         let address = match address {
-            Address::Ip(wanted) => Address::Ip(self.local_address_for(thread, Protocol::Tcp, wanted)?),
+            Address::Ip(wanted) => {
+                let address = self.local_address_for(thread, Protocol::Tcp, wanted)?;
+                let binding = Binding { handle: id, ip: address.ip(), is_v6_only, is_shared: false };
+                self.stream(id)?.delayed_error =
+                    self.ports(thread).check(Protocol::Tcp, address.port(), &binding).err();
+                Address::Ip(address)
+            }
             Address::Path(path) => {
                 let key = self.make_socket_name(thread, &path)?;
                 self.ports(thread).paths.insert(key, id);
@@ -44,8 +62,9 @@ impl Kernel {
         Ok(())
     }
 
-    pub fn listen(&mut self, id: HandleId) -> Result<(), Errno> {
+    pub fn listen(&mut self, id: HandleId, backlog: usize) -> Result<(), Errno> {
         let thread = self.ensure_descriptor(id)?;
+        self.stream(id)?.delayed_error.map_or(Ok(()), Err)?;
         match self.stream(id)?.role {
             Role::Fresh => {}
             Role::Listening { .. } => return Ok(()),
@@ -58,7 +77,7 @@ impl Kernel {
             let binding = Binding { handle: id, ip: address.ip(), is_v6_only, is_shared: false };
             self.ports(thread).claim(Protocol::Tcp, address.port(), binding)?;
         }
-        self.stream(id)?.role = Role::Listening { backlog: VecDeque::new() };
+        self.stream(id)?.role = Role::Listening { backlog: VecDeque::new(), limit: backlog.min(BACKLOG_MAX) };
         self.review(id);
         Ok(())
     }
@@ -73,14 +92,24 @@ impl Kernel {
         }
         let ends = match &target {
             Address::Ip(address) => self.find_tcp_listener(thread, id, *address)?.ok_or(Errno::ECONNREFUSED),
-            Address::Path(path) => self.find_unix_listener(thread, path),
+            Address::Path(path) => self.find_unix_listener(thread, check_path(path)?),
         };
-        let (error, wait) = match (&target, &ends) {
-            (Address::Ip(_), Ok(ends)) => self.handshake(thread, ends.listener),
+        let stream = self.stream(id)?;
+        if let (Address::Path(_), Err(errno)) = (&target, &ends) {
+            stream.delayed_error = Some(*errno);
+        }
+        (stream.role, stream.remote) = (Role::Connecting { result: None }, Some(target));
+        if stream.delayed_error.is_some() {
+            self.queue_pending(id);
+            self.review(id);
+            return Ok(());
+        }
+        let (error, wait) = match &ends {
+            Ok(ends) if !stream.is_unix() => self.handshake(thread, ends.listener),
             _ => (None, Time::ZERO),
         };
-        let (ends, stream) = (error.map_or(ends, Err), self.stream(id)?);
-        (stream.role, stream.remote) = (Role::Connecting { result: None }, Some(target));
+        let ends = error.map_or(ends, Err);
+        let listener = ends.as_ref().ok().map(|ends| ends.listener);
         let result = ends.map(|Ends { listener, local, remote }| {
             let (op, owner) = (self.handle(id).op.named("peer"), self.handle(listener).thread);
             let accepted =
@@ -99,7 +128,24 @@ impl Kernel {
         });
         self.stream(id)?.peer = result.ok();
         self.send(thread, id, Packet::Established(result.map(drop)), wait);
+        // The listener hears of the connection by the client's answer to that reply.
+        if let Some(reply) = self.handle(id).inbox.back().map(|reply| reply.operation.ready)
+            && let Some(incoming) = listener.and_then(|listener| self.handle(listener).inbox.back_mut())
+            && !incoming.operation.is_instant
+        {
+            incoming.operation.ready = incoming.operation.ready.max(reply);
+        }
         Ok(())
+    }
+
+    /// The client of the listener's newest connection, if it is on the same loop and the handshake's
+    /// reply is still on its way to it; and that reply.
+    pub(crate) fn unanswered_client(&mut self, listener: HandleId) -> Option<(HandleId, OpId)> {
+        let Role::Listening { backlog, .. } = &self.stream(listener).ok()?.role else { return None };
+        let (accepted, thread) = (*backlog.back()?, self.handle(listener).thread);
+        let client = self.open_peer(accepted).filter(|&client| self.handle(client).thread == thread)?;
+        let Arrival { operation, packet } = self.handle(client).inbox.front()?;
+        matches!(packet, Packet::Established(_)).then_some((client, operation.id))
     }
 
     fn find_tcp_listener(
@@ -108,9 +154,7 @@ impl Kernel {
         id: HandleId,
         target: SocketAddr,
     ) -> Result<Option<Ends>, Errno> {
-        let route = self
-            .route(thread, target)
-            .inspect_err(|_| _ = self.undeclared.insert(target.ip().to_string()))?;
+        let route = self.route(thread, target)?;
         let source = match self.stream(id)?.local {
             Some(Address::Ip(bound)) if bound.ip().is_unspecified() => {
                 SocketAddr::new(route.source, bound.port())
@@ -119,7 +163,7 @@ impl Kernel {
             _ => SocketAddr::new(route.source, self.ports(thread).fresh_port(Protocol::Tcp)?),
         };
         self.stream(id)?.local = Some(Address::Ip(as_seen_from(target.ip(), source)));
-        Ok(self.hosts[route.host.0].ports.find(Protocol::Tcp, route.target).map(|binding| Ends {
+        Ok(self.hosts[route.host.0].ports.covering(Protocol::Tcp, route.target).next().map(|binding| Ends {
             listener: binding.handle,
             local: Address::Ip(as_seen_from(binding.ip, route.target)),
             remote: Some(Address::Ip(as_seen_from(binding.ip, source))),
@@ -128,10 +172,7 @@ impl Kernel {
 
     /// A name that starts with NUL is abstract. Any other is a file.
     fn make_socket_name(&mut self, thread: ThreadId, path: &str) -> Result<u64, Errno> {
-        if path.is_empty() || path.len() > SOCKET_PATH_MAX {
-            return Err(Errno::EINVAL);
-        }
-        if path.starts_with('\0') {
+        if check_path(path)?.starts_with('\0') {
             let key = digest(&path);
             return if self.ports(thread).paths.contains_key(&key) {
                 Err(Errno::EADDRINUSE)
@@ -149,9 +190,6 @@ impl Kernel {
     }
 
     fn find_unix_listener(&mut self, thread: ThreadId, path: &str) -> Result<Ends, Errno> {
-        if path.len() > SOCKET_PATH_MAX {
-            return Err(Errno::EINVAL);
-        }
         let stat =
             (!path.starts_with('\0')).then(|| self.call(thread, &Request::Stat(Target::Path(path.into()))));
         let key = match stat.transpose()? {
@@ -160,14 +198,17 @@ impl Kernel {
             _ => digest(&path),
         };
         let listener = *self.ports(thread).paths.get(&key).ok_or(Errno::ECONNREFUSED)?;
-        match self.stream(listener)?.role {
+        let on_their_way = self.handle(listener).inbox.len();
+        match &self.stream(listener)?.role {
+            Role::Listening { backlog, limit } if backlog.len() + on_their_way > *limit => Err(Errno::EAGAIN),
             Role::Listening { .. } => Ok(Ends { listener, local: Address::Path(path.into()), remote: None }),
             _ => Err(Errno::ECONNREFUSED),
         }
     }
 
     pub fn local_address(&mut self, id: HandleId) -> Result<Address, Errno> {
-        self.stream(id)?.local.clone().ok_or(Errno::EBADF)
+        let stream = self.stream(id)?;
+        stream.delayed_error.map_or_else(|| stream.local.clone().ok_or(Errno::EBADF), Err)
     }
 
     pub fn remote_address(&mut self, id: HandleId) -> Result<Address, Errno> {
@@ -181,9 +222,13 @@ impl Kernel {
 
     /// A listener accepts one connection for each poll.
     pub(crate) fn next_handshake(&mut self, id: HandleId) -> Option<HandleEvent> {
+        if let Role::Connecting { result: Some(Ok(())) } = self.stream(id).ok()?.role {
+            // libuv asks for `SO_ERROR`, so an early reset makes the connection fail.
+            self.arrive_up_to(id, |packet| matches!(packet, Packet::Reset));
+        }
         let stream = self.stream(id).ok()?;
         let event = match &mut stream.role {
-            Role::Listening { backlog } => {
+            Role::Listening { backlog, .. } => {
                 let accepted = backlog.pop_front()?;
                 if self.ensure_descriptor(accepted).is_err() {
                     // Out of descriptors, libuv frees a spare one, and accepts and closes all that wait.
@@ -192,7 +237,7 @@ impl Kernel {
                 HandleEvent::Accepted(accepted)
             }
             Role::Connecting { result } => {
-                let result = (*result)?;
+                let result = stream.delayed_error.take().or(stream.error.take()).map(Err).or(*result)?;
                 stream.role = if result.is_ok() { Role::Open } else { Role::Fresh };
                 HandleEvent::Connected(result)
             }
@@ -204,7 +249,7 @@ impl Kernel {
 
     fn turn_away(&mut self, listener: HandleId, first: HandleId) -> Option<HandleEvent> {
         let thread = self.handle(listener).thread;
-        let Role::Listening { backlog } = &mut self.stream(listener).ok()?.role else { return None };
+        let Role::Listening { backlog, .. } = &mut self.stream(listener).ok()?.role else { return None };
         for waiting in [first].into_iter().chain(std::mem::take(backlog)) {
             self.release(thread, waiting);
             self.forget(waiting);
@@ -217,7 +262,7 @@ impl Kernel {
     pub(super) fn stop_listening(&mut self, actor: ThreadId, id: HandleId) {
         let handle = self.handle(id);
         let Kind::Stream(stream) = &mut handle.kind else { return };
-        let mut waiting = if let Role::Listening { backlog } = &mut stream.role {
+        let mut waiting = if let Role::Listening { backlog, .. } = &mut stream.role {
             std::mem::take(backlog)
         } else {
             VecDeque::new()

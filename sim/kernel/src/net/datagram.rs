@@ -1,27 +1,32 @@
 //! UDP sockets. Without faults, datagrams arrive once and in order, or nowhere if no one is bound.
-//! Broadcasts and multicasts reach the sockets of the sender's own host.
+//! Broadcasts and multicasts reach the sockets of the sender's own host. A buffer never overflows.
 
 use std::collections::VecDeque;
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use super::{Binding, Protocol, as_seen_from};
-use crate::handle::{Kind, Packet};
+use super::{Binding, Protocol, Route, as_seen_from};
+use crate::handle::Kind;
+use crate::packet::Packet;
 use crate::{Errno, HandleId, Kernel, ThreadId, Time};
 
 /// 65,535 less the IP and UDP headers.
 const LARGEST_DATAGRAM: usize = 65_507;
+/// Linux's `net.core.rmem_default`, which is also the most that a program may ask for.
+pub const UDP_BUFFER_SIZE: u32 = 212_992;
+/// What Linux counts against a buffer for the smallest datagram. A larger one adds up to twice its bytes.
+const DATAGRAM_OVERHEAD: usize = 832;
 
 #[derive(Default, Hash)]
 pub struct UdpOptions {
     pub is_v6_only: bool,
-    /// `SO_REUSEADDR` or `SO_REUSEPORT`. The socket that was bound last gets the datagrams.
+    /// `SO_REUSEADDR` or `SO_REUSEPORT`. Of sockets that fit equally well, the last gets the datagrams.
     pub is_shared: bool,
     pub may_broadcast: bool,
     /// The opposite of `IP_MULTICAST_LOOP`.
     pub hides_multicasts: bool,
     pub groups: Vec<IpAddr>,
-    /// For sending and for receiving, if they have been set. They never fill.
+    /// For sending and for receiving, if they have been set.
     pub buffer_sizes: [Option<u32>; 2],
 }
 
@@ -31,6 +36,8 @@ pub(crate) struct Datagrams {
     /// A datagram of this connected socket found no one, and it has not been told yet.
     pub(crate) is_refused: bool,
     local: Option<SocketAddr>,
+    /// The system picked the port, and takes it back at a disconnection.
+    has_borrowed_port: bool,
     remote: Option<SocketAddr>,
     pub(crate) is_receiving: bool,
     pub(crate) received: VecDeque<(SocketAddr, Vec<u8>)>,
@@ -60,30 +67,61 @@ impl Kernel {
     }
 
     pub fn udp_bind(&mut self, id: HandleId, wanted: SocketAddr) -> Result<SocketAddr, Errno> {
-        let &mut UdpOptions { is_v6_only, is_shared, .. } = self.udp_options(id)?;
-        let thread = self.ensure_descriptor(id)?;
         if self.datagrams(id)?.local.is_some() {
             return Err(Errno::EINVAL);
         }
+        self.claim_udp_address(id, wanted)
+    }
+
+    fn claim_udp_address(&mut self, id: HandleId, wanted: SocketAddr) -> Result<SocketAddr, Errno> {
+        let &mut UdpOptions { is_v6_only, is_shared, .. } = self.udp_options(id)?;
+        let thread = self.ensure_descriptor(id)?;
         let address = self.local_address_for(thread, Protocol::Udp, wanted)?;
-        self.ports(thread).claim(
-            Protocol::Udp,
-            address.port(),
-            Binding { handle: id, ip: address.ip(), is_v6_only, is_shared },
-        )?;
-        self.datagrams(id)?.local = Some(address);
+        let binding = Binding { handle: id, ip: address.ip(), is_v6_only, is_shared };
+        self.ports(thread).claim(Protocol::Udp, address.port(), binding)?;
+        let socket = self.datagrams(id)?;
+        (socket.local, socket.has_borrowed_port) = (Some(address), wanted.port() == 0);
         Ok(address)
     }
 
-    /// Sets or clears the default destination.
-    pub fn udp_connect(&mut self, id: HandleId, remote: Option<SocketAddr>) -> Result<(), Errno> {
-        self.datagrams(id)?.remote = remote;
+    /// The socket's address. One that has no port gets one now.
+    fn ensure_bound(&mut self, id: HandleId, target: SocketAddr) -> Result<SocketAddr, Errno> {
+        let any = if target.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+        match self.datagrams(id)?.local.unwrap_or(SocketAddr::new(any, 0)) {
+            local if local.port() == 0 => self.claim_udp_address(id, local),
+            local => Ok(local),
+        }
+    }
+
+    /// Sets the default destination, and takes datagrams only from there.
+    pub fn udp_connect(&mut self, id: HandleId, mut remote: SocketAddr) -> Result<(), Errno> {
+        let (local, thread) = (self.ensure_bound(id, remote)?, self.handle(id).thread);
+        if !is_for_many(remote) {
+            remote = as_seen_from(local.ip(), self.route(thread, remote)?.target);
+        }
+        self.datagrams(id)?.remote = Some(remote);
         Ok(())
     }
 
-    /// The local address, and the default destination.
-    pub fn udp_addresses(&mut self, id: HandleId) -> Result<(Option<SocketAddr>, Option<SocketAddr>), Errno> {
-        self.datagrams(id).map(|socket| (socket.local, socket.remote))
+    pub fn udp_disconnect(&mut self, id: HandleId) -> Result<(), Errno> {
+        if self.datagrams(id)?.has_borrowed_port {
+            self.release_datagrams(id);
+            self.datagrams(id)?.local.iter_mut().for_each(|local| local.set_port(0));
+        }
+        self.datagrams(id)?.remote = None;
+        Ok(())
+    }
+
+    /// That of a connected socket is the one that its datagrams come from.
+    pub fn udp_local_address(&mut self, id: HandleId) -> Result<SocketAddr, Errno> {
+        let &mut Datagrams { local, remote, .. } = self.datagrams(id)?;
+        let local = local.ok_or(Errno::EBADF)?;
+        let Some(remote) = remote else { return Ok(local) };
+        Ok(as_seen_from(local.ip(), self.datagram_route(id, local, remote)?.1))
+    }
+
+    pub fn udp_remote_address(&mut self, id: HandleId) -> Result<SocketAddr, Errno> {
+        self.datagrams(id)?.remote.ok_or(Errno::ENOTCONN)
     }
 
     pub fn udp_set_receiving(&mut self, id: HandleId, is_receiving: bool) -> Result<(), Errno> {
@@ -98,13 +136,12 @@ impl Kernel {
         target: Option<SocketAddr>,
         bytes: Vec<u8>,
     ) -> Result<(), Errno> {
-        let (local, remote) = self.udp_addresses(id)?;
+        let remote = self.datagrams(id)?.remote;
         let target = target.or(remote).ok_or(Errno::EDESTADDRREQ)?;
         if bytes.len() > LARGEST_DATAGRAM {
             return Err(Errno::EMSGSIZE);
         }
-        let any = if target.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
-        let local = local.map_or_else(|| self.udp_bind(id, SocketAddr::new(any, 0)), Ok)?;
+        let local = self.ensure_bound(id, target)?;
         if std::mem::take(&mut self.datagrams(id)?.is_refused) {
             return Err(Errno::ECONNREFUSED);
         }
@@ -113,55 +150,94 @@ impl Kernel {
         if self.is_down(thread) {
             return Ok(());
         }
-        let (source, receivers) = self.receivers(id, target)?;
-        if receivers.is_empty() && remote.is_some() {
+        let (route, source) = self.datagram_route(id, local, target)?;
+        let receivers = self.receivers(id, &route, source)?;
+        if receivers.is_empty() && remote.is_some() && !is_for_many(target) {
             self.send(thread, id, Packet::Reset, Time::ZERO);
         }
-        for (handle, ip) in receivers {
-            let source = if local.ip().is_unspecified() { source } else { local.ip().to_canonical() };
-            let from = as_seen_from(ip, SocketAddr::new(source, local.port()));
-            if self.datagrams(handle)?.remote.is_none_or(|remote| remote.port() == from.port()) {
-                for &latency in self.datagram_copies(thread, handle) {
-                    self.send(thread, handle, Packet::Datagram(from, bytes.clone()), latency);
-                }
+        for (handle, from) in receivers {
+            if self.observing && self.could_overflow(handle) {
+                self.doubt("no datagram is taken to be lost to a full buffer");
+            }
+            for &latency in self.datagram_copies(thread, handle) {
+                self.send(thread, handle, Packet::Datagram(from, bytes.clone()), latency);
             }
         }
         Ok(())
     }
 
-    /// The address that a datagram comes from, and the sockets that get it with the addresses they are bound to.
+    /// Whether the datagrams that the socket has not read could fill its buffer.
+    fn could_overflow(&mut self, id: HandleId) -> bool {
+        let handle = self.handle(id);
+        let Kind::Datagrams(socket) = &handle.kind else { return false };
+        let on_their_way = handle.inbox.iter().filter_map(|arrival| match &arrival.packet {
+            Packet::Datagram(_, bytes) => Some(bytes),
+            _ => None,
+        });
+        let (size, mut used) = (socket.options.buffer_sizes[1].unwrap_or(UDP_BUFFER_SIZE), 0);
+        socket.received.iter().map(|(_, bytes)| bytes).chain(on_their_way).any(|bytes| {
+            used += DATAGRAM_OVERHEAD + 2 * bytes.len();
+            used >= size as usize
+        })
+    }
+
+    /// The way of a datagram from the socket at `local`, and the address that it comes from.
+    fn datagram_route(
+        &mut self,
+        id: HandleId,
+        local: SocketAddr,
+        target: SocketAddr,
+    ) -> Result<(Route, SocketAddr), Errno> {
+        let thread = self.handle(id).thread;
+        let host = self.host_of(thread);
+        let route = if is_for_many(target) {
+            Route { host, source: self.hosts[host.0].address, target }
+        } else {
+            self.route(thread, target)?
+        };
+        let source = if local.ip().is_unspecified() { route.source } else { local.ip().to_canonical() };
+        Ok((route, SocketAddr::new(source, local.port())))
+    }
+
+    /// The sockets that get a datagram of the socket `id`, each with `source` as it shows it.
     fn receivers(
         &mut self,
         id: HandleId,
-        target: SocketAddr,
-    ) -> Result<(IpAddr, Vec<(HandleId, IpAddr)>), Errno> {
-        let (thread, is_broadcast) = (self.handle(id).thread, target.ip() == Ipv4Addr::BROADCAST);
-        let describe = |binding: &Binding| (binding.handle, binding.ip);
-        if !is_broadcast && !target.ip().is_multicast() {
-            let route = self.route(thread, target)?;
-            let binding = self.hosts[route.host.0].ports.find(Protocol::Udp, route.target);
-            return Ok((route.source, binding.map(describe).into_iter().collect()));
-        }
+        &Route { host, target, .. }: &Route,
+        source: SocketAddr,
+    ) -> Result<Vec<(HandleId, SocketAddr)>, Errno> {
+        let bound = self.hosts[host.0].ports.covering(Protocol::Udp, target);
+        let mut bound: Vec<_> = bound.map(|binding| (binding.handle, binding.ip)).collect();
+        bound.retain(|&(handle, ip)| {
+            !self.udp_remote_address(handle).is_ok_and(|remote| remote != as_seen_from(ip, source))
+        });
         let &mut UdpOptions { may_broadcast, hides_multicasts, .. } = self.udp_options(id)?;
-        if is_broadcast && !may_broadcast {
+        if target.ip().is_multicast() {
+            // On Linux, one member of a group lets it in for all the sockets on the port.
+            let mut is_member =
+                |handle| self.udp_options(handle).is_ok_and(|options| options.groups.contains(&target.ip()));
+            if hides_multicasts || !bound.iter().any(|&(handle, _)| is_member(handle)) {
+                bound.clear();
+            }
+        } else if !is_for_many(target) {
+            let closeness = |&(handle, ip): &(HandleId, IpAddr)| {
+                (!ip.is_unspecified(), self.udp_remote_address(handle).is_ok())
+            };
+            bound = bound.into_iter().max_by_key(closeness).into_iter().collect();
+        } else if !may_broadcast {
             return Err(Errno::EACCES);
         }
-        let bound = self.ports(thread).bound.get(&(Protocol::Udp, target.port())).into_iter().flatten();
-        let mut receivers: Vec<_> =
-            bound.filter(|binding| binding.covers(target.ip())).map(describe).collect();
-        // On Linux, one member of a group lets it in for all the sockets on the port.
-        let mut is_member =
-            |handle| self.udp_options(handle).is_ok_and(|options| options.groups.contains(&target.ip()));
-        if !is_broadcast && (hides_multicasts || !receivers.iter().any(|&(handle, _)| is_member(handle))) {
-            receivers.clear();
-        }
-        Ok((self.hosts[self.host_of(thread).0].address, receivers))
+        Ok(bound.into_iter().map(|(handle, ip)| (handle, as_seen_from(ip, source))).collect())
     }
 
     pub(crate) fn release_datagrams(&mut self, id: HandleId) {
-        if let Ok((Some(local), _)) = self.udp_addresses(id) {
+        if let Ok(&mut Datagrams { local: Some(local), .. }) = self.datagrams(id) {
             let thread = self.handle(id).thread;
             self.ports(thread).free(Protocol::Udp, local.port(), id);
         }
     }
+}
+
+fn is_for_many(target: SocketAddr) -> bool {
+    target.ip() == Ipv4Addr::BROADCAST || target.ip().is_multicast()
 }

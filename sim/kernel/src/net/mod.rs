@@ -2,7 +2,7 @@
 //!
 //! Packets are never lost, and each takes as long as the chooser says. A host reaches itself and the
 //! other simulated hosts; any other address is unreachable, as on a machine with no network.
-//! Ports below 1024 need no privilege, as in a container.
+//! Ports below 1024 need no privilege, as in a container. A TCP listener's backlog never fills.
 
 mod connect;
 mod datagram;
@@ -14,9 +14,9 @@ use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 pub(crate) use datagram::Datagrams;
-pub use datagram::UdpOptions;
+pub use datagram::{UDP_BUFFER_SIZE, UdpOptions};
 pub use payload::Payload;
-pub(crate) use stream::Stream;
+pub(crate) use stream::{Readiness, Stream};
 
 use crate::{Errno, HandleId, HostId, Kernel, ThreadId};
 
@@ -81,15 +81,16 @@ impl Ports {
         Err(Errno::EADDRINUSE)
     }
 
+    fn check(&self, protocol: Protocol, port: u16, new: &Binding) -> Result<(), Errno> {
+        let clashes =
+            |old: &Binding| !(old.is_shared && new.is_shared) && (old.covers(new.ip) || new.covers(old.ip));
+        let is_taken = self.bound.get(&(protocol, port)).is_some_and(|bindings| bindings.iter().any(clashes));
+        if is_taken { Err(Errno::EADDRINUSE) } else { Ok(()) }
+    }
+
     fn claim(&mut self, protocol: Protocol, port: u16, new: Binding) -> Result<(), Errno> {
-        let bindings = self.bound.entry((protocol, port)).or_default();
-        if bindings
-            .iter()
-            .any(|old| !(old.is_shared && new.is_shared) && (old.covers(new.ip) || new.covers(old.ip)))
-        {
-            return Err(Errno::EADDRINUSE);
-        }
-        bindings.push(new);
+        self.check(protocol, port, &new)?;
+        self.bound.entry((protocol, port)).or_default().push(new);
         Ok(())
     }
 
@@ -101,8 +102,10 @@ impl Ports {
         }
     }
 
-    fn find(&self, protocol: Protocol, address: SocketAddr) -> Option<&Binding> {
-        self.bound.get(&(protocol, address.port()))?.iter().rfind(|binding| binding.covers(address.ip()))
+    /// Those that take what is sent to `address`, oldest first.
+    fn covering(&self, protocol: Protocol, address: SocketAddr) -> impl Iterator<Item = &Binding> {
+        let bindings = self.bound.get(&(protocol, address.port())).into_iter().flatten();
+        bindings.filter(move |binding| binding.covers(address.ip()))
     }
 }
 
@@ -127,7 +130,7 @@ impl Kernel {
         &mut self.hosts[host.0].ports
     }
 
-    fn route(&self, thread: ThreadId, target: SocketAddr) -> Result<Route, Errno> {
+    fn route(&mut self, thread: ThreadId, target: SocketAddr) -> Result<Route, Errno> {
         let (own, mut ip) = (self.host_of(thread), target.ip().to_canonical());
         let loopback = if ip.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() };
         if ip.is_unspecified() {
@@ -137,7 +140,10 @@ impl Kernel {
         if ip.is_loopback() {
             return Ok(Route { host: own, source: loopback, target });
         }
-        let host = self.host_at(ip).ok_or(Errno::ENETUNREACH)?;
+        let Some(host) = self.host_at(ip) else {
+            self.undeclared.insert(ip.to_string());
+            return Err(Errno::ENETUNREACH);
+        };
         Ok(Route { host, source: self.hosts[own.0].address, target })
     }
 

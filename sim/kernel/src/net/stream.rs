@@ -9,8 +9,10 @@ use std::mem::take;
 use super::payload::Received;
 use super::{Address, Payload};
 use crate::fault::FaultKind;
-use crate::handle::{Arrival, Kind, Packet};
-use crate::{Errno, HandleEvent, HandleId, Kernel, Note, OpId, Question, ThreadId, Time};
+use crate::handle::{Handle, Kind};
+use crate::operation::Operation;
+use crate::packet::{Arrival, Packet};
+use crate::{Errno, HandleEvent, HandleId, Kernel, Note, Question, ThreadId, Time};
 
 /// libuv's read buffer.
 const READ_SIZE: usize = 64 * 1024;
@@ -18,6 +20,8 @@ const READ_SIZE: usize = 64 * 1024;
 const SEGMENT: usize = 1460;
 /// About what Linux buffers for a loopback connection, at both ends together.
 const CAPACITY: usize = 2560 * 1024;
+/// What a Unix socket takes of a large write, with the default `net.core.wmem_default`.
+const UNIX_CAPACITY: usize = 219_264;
 const MOST_HALVINGS: u64 = 7;
 /// Down to 5 KiB, about the least that Linux allows.
 const MOST_FAULTY_HALVINGS: u64 = 9;
@@ -28,6 +32,8 @@ pub(super) enum Role {
     Fresh,
     Listening {
         backlog: VecDeque<HandleId>,
+        /// The argument of `listen`.
+        limit: usize,
     },
     Connecting {
         result: Option<Result<(), Errno>>,
@@ -41,6 +47,14 @@ pub(super) enum Shutdown {
     No,
     Requested,
     Done,
+}
+
+/// What a poll reports of a stream. libuv acts only on that, whatever has become of the stream since.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Readiness {
+    pub(crate) is_readable: bool,
+    /// `POLLOUT`, `POLLERR` or `POLLHUP`.
+    pub(crate) is_writable: bool,
 }
 
 #[derive(Default, Hash)]
@@ -58,6 +72,8 @@ pub(crate) struct Stream {
     pub(super) was_reset: bool,
     /// `SO_ERROR`, which the next call takes.
     pub(super) error: Option<Errno>,
+    /// The failure of a `bind` or `connect`, which libuv keeps to report later.
+    pub(super) delayed_error: Option<Errno>,
     /// Bytes sent that the peer has not read.
     pub(super) unread: usize,
     pub(super) capacity: Option<usize>,
@@ -72,6 +88,21 @@ pub(crate) struct Stream {
 impl Stream {
     fn read_size(&self) -> usize {
         self.read_size.unwrap_or(READ_SIZE)
+    }
+
+    pub(crate) fn is_unix(&self) -> bool {
+        matches!(self.local.as_ref().or(self.remote.as_ref()), Some(Address::Path(_)))
+    }
+
+    fn capacity(&self) -> usize {
+        if self.is_unix() { UNIX_CAPACITY } else { self.capacity.unwrap_or(CAPACITY) }
+    }
+
+    fn readiness(&self) -> Readiness {
+        Readiness {
+            is_readable: self.is_reading && (!self.received.is_empty() || self.has_fin || self.was_reset),
+            is_writable: self.was_reset || (self.has_room && !self.writes.is_empty()),
+        }
     }
 
     pub(crate) fn is_active(&self) -> bool {
@@ -91,12 +122,11 @@ impl Stream {
     pub(crate) fn is_ready(&self) -> bool {
         match &self.role {
             Role::Fresh => false,
-            Role::Listening { backlog } => !backlog.is_empty(),
+            Role::Listening { backlog, .. } => !backlog.is_empty(),
             Role::Connecting { result } => result.is_some(),
             Role::Open => {
-                let is_readable = !self.received.is_empty() || self.has_fin || self.was_reset;
-                (self.is_reading && is_readable)
-                    || (!self.writes.is_empty() && (self.has_room || self.was_reset))
+                let Readiness { is_readable, is_writable } = self.readiness();
+                is_readable || (is_writable && !self.writes.is_empty())
             }
         }
     }
@@ -130,6 +160,30 @@ impl Kernel {
             Some(Kind::Stream(stream)) => Ok(stream),
             _ => Err(Errno::EBADF),
         }
+    }
+
+    /// The stream's other end, unless that has been closed.
+    pub(super) fn open_peer(&mut self, id: HandleId) -> Option<HandleId> {
+        self.stream(id).ok()?.peer.filter(|&peer| self.is_open(peer))
+    }
+
+    /// As [`Kernel::settle_inbox`], and returns what the poll reported. Only the packets up to the
+    /// number `polled` were there for it to see.
+    pub(crate) fn settle_stream(&mut self, id: HandleId, polled: u64) -> Readiness {
+        let (thread, mut reported, mut is_past_poll) = (self.handle(id).thread, Readiness::default(), false);
+        let is_abandoned = self.open_peer(id).is_none();
+        self.settle(thread, |kernel, line| {
+            if let Some(Handle { kind: Kind::Stream(stream), inbox, .. }) =
+                kernel.handles[id.0 as usize].as_deref()
+                && !is_past_poll
+            {
+                reported = stream.readiness();
+                reported.is_writable |= is_abandoned && stream.has_fin && stream.is_unix();
+                is_past_poll = inbox.front().is_some_and(|next| next.operation.sequence > polled);
+            }
+            kernel.further_arrivals(id, line);
+        });
+        reported
     }
 
     pub fn set_reading(&mut self, id: HandleId, is_reading: bool) -> Result<(), Errno> {
@@ -176,7 +230,8 @@ impl Kernel {
         self.arrive_up_to(id, |packet| matches!(packet, Packet::Reset));
         let (thread, op) = (self.handle(id).thread, self.handle(id).op);
         self.before_sending(thread);
-        if self.is_down(thread) {
+        let (peer, is_unix) = (self.open_peer(id), self.stream(id)?.is_unix());
+        if self.is_down(thread) || (is_unix && peer.is_none()) {
             return Err(Errno::EPIPE);
         }
         let most_halvings =
@@ -185,19 +240,20 @@ impl Kernel {
         if stream.was_reset {
             return Err(stream.error.take().unwrap_or(Errno::EPIPE));
         }
-        if stream.capacity.is_none() && stream.unread + bytes.len() > CAPACITY >> most_halvings {
+        if !is_unix && stream.capacity.is_none() && stream.unread + bytes.len() > CAPACITY >> most_halvings {
             let halvings = self.ask(thread, op, Question::Squeeze, 0, most_halvings);
             self.stream(id)?.capacity = Some(CAPACITY >> halvings);
         }
         let stream = self.stream(id)?;
-        let count = bytes.len().min(stream.capacity.unwrap_or(CAPACITY).saturating_sub(stream.unread));
+        let count = bytes.len().min(stream.capacity().saturating_sub(stream.unread));
         stream.unread += count;
         (stream.has_room, stream.awaits_window) = (count == bytes.len(), count < bytes.len());
         if count > 1 {
-            self.note(|_| Note::Beyond("each write to a socket is taken to arrive whole"));
+            self.doubt("each write to a socket is taken to arrive whole");
         }
-        match self.stream(id)?.peer.filter(|&peer| self.open_handle(peer).is_some()) {
+        match peer {
             _ if count == 0 => {}
+            Some(peer) if is_unix => self.send(thread, peer, Packet::Data(bytes.take(count)), Time::ZERO),
             Some(peer) => self.send_bytes(thread, id, peer, bytes.take(count)),
             None => {
                 bytes.take(count);
@@ -208,7 +264,7 @@ impl Kernel {
     }
 
     /// If such a packet is on its way, asks whether it has arrived, with all before it.
-    fn arrive_up_to(&mut self, id: HandleId, is_wanted: fn(&Packet) -> bool) {
+    pub(super) fn arrive_up_to(&mut self, id: HandleId, is_wanted: fn(&Packet) -> bool) {
         let (now, handle) = (self.now, self.handle(id));
         let mut arrived = handle.inbox.iter_mut().take_while(|arrival| arrival.operation.ready <= now);
         let Some(Arrival { operation, .. }) = arrived.find(|arrival| is_wanted(&arrival.packet)) else {
@@ -216,7 +272,10 @@ impl Kernel {
         };
         let (thread, op, nth, due) = (handle.thread, operation.id, operation.passes, operation.due);
         operation.passes += 1;
-        if now <= due + self.bounds.max_delay && self.ask_whether(thread, op, Question::Pass, nth) {
+        if !operation.is_instant
+            && now <= due + self.bounds.max_delay
+            && self.ask_whether(thread, op, Question::Pass, nth)
+        {
             return;
         }
         while let Some(next) = self.handle(id).inbox.front().map(|arrival| arrival.operation.id) {
@@ -227,12 +286,12 @@ impl Kernel {
         }
     }
 
-    pub(crate) fn arrive_at_stream(&mut self, id: HandleId, op: OpId, packet: Packet) {
-        let packet = self.cut(id, op, packet);
+    pub(crate) fn arrive_at_stream(&mut self, id: HandleId, operation: &Operation, packet: Packet) {
+        let packet = self.cut(id, operation, packet);
         let Ok(stream) = self.stream(id) else { return };
         match (packet, &mut stream.role) {
             (Packet::Established(outcome), Role::Connecting { result }) => *result = Some(outcome),
-            (Packet::Incoming(accepted), Role::Listening { backlog }) => backlog.push_back(accepted),
+            (Packet::Incoming(accepted), Role::Listening { backlog, .. }) => backlog.push_back(accepted),
             (Packet::Data(bytes), _) if !stream.has_fin && !stream.was_reset => stream.received.push(bytes),
             (Packet::Window, _) => stream.has_room = true,
             (Packet::Fin, _) => stream.has_fin = true,
@@ -245,10 +304,11 @@ impl Kernel {
     }
 
     /// Leaves the tail of a large write on its way, if the chooser says so.
-    fn cut(&mut self, id: HandleId, op: OpId, packet: Packet) -> Packet {
+    fn cut(&mut self, id: HandleId, operation: &Operation, packet: Packet) -> Packet {
         let Packet::Data(mut bytes) = packet else { return packet };
-        let thread = self.handle(id).thread;
-        let segments = self.ask(thread, op, Question::Cut, 0, ((bytes.len() - 1) / SEGMENT) as u64);
+        let (thread, op) = (self.handle(id).thread, operation.id);
+        let most = if operation.is_instant { 0 } else { (bytes.len() - 1) / SEGMENT };
+        let segments = self.ask(thread, op, Question::Cut, 0, most as u64);
         if segments > 0 {
             let head = bytes.take(segments as usize * SEGMENT);
             let (tail, rest) = (Packet::Data(std::mem::replace(&mut bytes, head)), op.named("rest"));
@@ -289,11 +349,12 @@ impl Kernel {
         Some((event, count == size))
     }
 
-    /// Linux wakes a writer when a third of its buffer is free.
+    /// Linux wakes a writer when a third of its buffer is free, or three quarters of a Unix socket's.
     fn make_room(&mut self, reader: HandleId, writer: HandleId, count: usize) {
         let Ok(stream) = self.stream(writer) else { return };
         stream.unread -= count;
-        if stream.unread <= stream.capacity.unwrap_or(CAPACITY) / 3 * 2 && take(&mut stream.awaits_window) {
+        let low_water = if stream.is_unix() { stream.capacity() / 4 } else { stream.capacity() / 3 * 2 };
+        if stream.unread <= low_water && take(&mut stream.awaits_window) {
             let thread = self.handle(reader).thread;
             self.send(thread, writer, Packet::Window, Time::ZERO);
         }
@@ -330,7 +391,7 @@ impl Kernel {
     }
 
     /// `uv__io_feed`.
-    fn queue_pending(&mut self, id: HandleId) {
+    pub(super) fn queue_pending(&mut self, id: HandleId) {
         let thread = self.handle(id).thread;
         self.threads[thread.0].pending.push(id);
     }

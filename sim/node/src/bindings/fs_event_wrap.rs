@@ -1,6 +1,6 @@
 //! `fs_event_wrap`: `fs.watch`, on the kernel's inotify. The library builds recursive watching from it.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use everyorder_engine::{Attributes, Call, Js, Result, Value};
@@ -16,7 +16,7 @@ use crate::{event_loop, world};
 #[derive(Clone)]
 struct Watch {
     handle: Rc<Handle>,
-    inode: u64,
+    number: u64,
     /// What to call the watched file itself.
     name: String,
     encoding: Encoding,
@@ -24,8 +24,10 @@ struct Watch {
 
 #[derive(Default)]
 struct Watches {
-    source: OnceCell<HandleId>,
+    reader: OnceCell<HandleId>,
     all: RefCell<Vec<Watch>>,
+    /// The watch whose listeners are being called, which libuv keeps until they have been.
+    busy: Cell<Option<u64>>,
 }
 
 pub fn create(js: Js) -> Result<Value> {
@@ -41,7 +43,9 @@ pub fn create(js: Js) -> Result<Value> {
 fn construct(call: &Call) -> Result<Value> {
     let id = world::kernel(call.js).add_source(world::thread(call.js), "watch", "");
     world::kernel(call.js).set_referenced(id, false);
-    Handle::attach(call.this(), id, "FSEVENTWRAP", |handle, _closed| forget(handle))?;
+    Handle::attach(call.this(), id, "FSEVENTWRAP", |handle, _closed| {
+        forget_closed(handle.resource.object.js())
+    })?;
     call.ok(())
 }
 
@@ -49,18 +53,18 @@ fn start(call: &Call) -> Result<Value> {
     let (js, path) = (call.js, arguments::path(call.arg(0))?);
     let Some(handle) = Handle::of(call.this()) else { return call.ok(0) };
     let watches = js.state::<Watches>();
-    watches.source.get_or_init(|| {
-        let source = world::kernel(js).add_notice_source(world::thread(js));
-        event_loop::listen(js, source, |js, event| {
-            if let HandleEvent::Posted(token) = event {
-                let notice = world::kernel(js).notice(world::thread(js), token);
+    watches.reader.get_or_init(|| {
+        let reader = world::kernel(js).add_notice_reader(world::thread(js));
+        event_loop::listen(js, reader, |js, event| {
+            if let HandleEvent::Changed(notice) = event {
                 deliver(js, &notice);
             }
         });
-        source
+        reader
     });
     let name = path.rsplit('/').next().unwrap_or_default().to_owned();
-    let inode = match perform(js, &Request::Watch { path }) {
+    forget_closed(js);
+    let number = match perform(js, &Request::Watch { path }) {
         Ok(reply) => payload!(reply, Count),
         Err(errno) => {
             handle.close(&js.undefined());
@@ -70,33 +74,25 @@ fn start(call: &Call) -> Result<Value> {
     world::kernel(js).set_referenced(handle.id, call.arg(1).is_true());
     let mut all = watches.all.borrow_mut();
     // libuv keeps one path for all the watchers of an inode.
-    let name = all.iter().find(|watch| watch.inode == inode).map_or(name, |watch| watch.name.clone());
-    all.push(Watch { handle, inode, name, encoding: arguments::encoding(call.arg(3)) });
+    let name = all.iter().find(|watch| watch.number == number).map_or(name, |watch| watch.name.clone());
+    all.push(Watch { handle, number, name, encoding: arguments::encoding(call.arg(3)) });
     call.ok(0)
 }
 
-fn forget(handle: &Rc<Handle>) {
-    let js = handle.resource.object.js();
-    let mut all = js.state::<Watches>().all.borrow_mut();
-    if let Some(place) = all.iter().position(|watch| Rc::ptr_eq(&watch.handle, handle)) {
-        world::kernel(js).disk(world::thread(js)).unwatch(all.remove(place).inode);
-    }
+fn forget_closed(js: Js) {
+    let (Watches { all, busy, .. }, mut kernel) = (js.state(), world::kernel(js));
+    let is_over = |watch: &mut Watch| busy.get() != Some(watch.number) && !kernel.is_open(watch.handle.id);
+    let closed: Vec<_> = all.borrow_mut().extract_if(.., is_over).collect();
+    closed.iter().for_each(|watch| kernel.disk(world::thread(js)).unwatch(watch.number));
+    // Dropping a handle may call the kernel.
+    drop(kernel);
 }
 
 fn deliver(js: Js, notice: &Notice) {
-    let kind = if matches!(notice.happening, Happening::Modified | Happening::Attributes) {
-        "change"
-    } else {
-        "rename"
-    };
-    let watches: Vec<_> = js
-        .state::<Watches>()
-        .all
-        .borrow()
-        .iter()
-        .filter(|watch| watch.inode == notice.watched)
-        .cloned()
-        .collect();
+    let is_change = matches!(notice.happening, Happening::Modified | Happening::Attributes);
+    let (kind, Watches { all, busy, .. }) = (if is_change { "change" } else { "rename" }, js.state());
+    let watches: Vec<_> = all.borrow().iter().filter(|watch| watch.number == notice.watch).cloned().collect();
+    busy.set(Some(notice.watch));
     for Watch { handle, name, encoding, .. } in watches {
         if world::kernel(js).is_open(handle.id) {
             handle.resource.scope(|| {
@@ -105,4 +101,5 @@ fn deliver(js: Js, notice: &Notice) {
             });
         }
     }
+    busy.set(None);
 }

@@ -29,6 +29,7 @@ mod pipe_wrap;
 pub mod process_methods;
 mod serdes;
 pub mod signal_wrap;
+mod socket_address;
 pub mod stream_wrap;
 mod string_decoder;
 mod syntax_tree;

@@ -5,11 +5,9 @@ use everyorder_kernel::disk::{Request, Target};
 use everyorder_kernel::net::Address;
 
 use super::fs::dispatch::{payload, perform};
-use super::stream_wrap;
+use super::stream_wrap::{self, Providers};
 use crate::resource::{self, with_handle};
 use crate::world;
-
-const SERVER: i32 = 1;
 
 pub fn create(js: Js) -> Result<Value> {
     let binding = js.object().with("Pipe", stream_wrap::class(js, "Pipe", construct, METHODS)?)?;
@@ -18,9 +16,7 @@ pub fn create(js: Js) -> Result<Value> {
 }
 
 fn construct(call: &Call) -> Result<Value> {
-    let id = world::kernel(call.js).add_stream(world::thread(call.js));
-    let provider = if call.arg(0).as_i32() == Some(SERVER) { "PIPESERVERWRAP" } else { "PIPEWRAP" };
-    call.ok(stream_wrap::attach(call.this(), id, provider)?)
+    stream_wrap::construct(call, Providers { socket: "PIPEWRAP", server: "PIPESERVERWRAP" })
 }
 
 const METHODS: &[(&str, Native)] = &[

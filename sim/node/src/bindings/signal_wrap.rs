@@ -1,8 +1,7 @@
-//! Signals. One that has listeners reaches them in the next poll; any other takes its default action at once.
+//! Signals. One that has listeners reaches them last in the next poll; any other takes its default action at once.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use everyorder_engine::{Call, Js, Result, Value};
 use everyorder_kernel::{Errno, HandleEvent, HandleId};
@@ -10,7 +9,7 @@ use everyorder_kernel::{Errno, HandleEvent, HandleId};
 use super::process_methods::PID;
 use super::worker;
 use crate::resource::{self, Handle};
-use crate::{Ending, world};
+use crate::{Ending, shape, trace, world};
 
 const SIGKILL: i32 = 9;
 const SIGUSR1: i32 = 10;
@@ -21,48 +20,45 @@ const IGNORED: [i32; 6] = [17, 18, 23, 28, 13, 25];
 /// A shell adds this to the number of the signal that ended a process.
 const KILLED: i32 = 128;
 
-#[derive(Default)]
-pub struct Watcher {
-    signal: Cell<i32>,
-    pending: Cell<u32>,
-}
-
-pub type Watchers = RefCell<BTreeMap<HandleId, Rc<Watcher>>>;
+/// The signal that each handle waits for.
+pub type Watchers = RefCell<BTreeMap<HandleId, i32>>;
 
 pub fn create(js: Js) -> Result<Value> {
-    let class = resource::handle_class(
-        js,
-        "Signal",
-        construct,
-        &[("start", |call| watch(call, call.arg(0).to_i32()?)), ("stop", |call| watch(call, 0))],
-    )?;
+    let class = resource::handle_class(js, "Signal", construct, &[("start", start), ("stop", stop)])?;
     js.object().with("Signal", class)
 }
 
 fn construct(call: &Call) -> Result<Value> {
-    let (js, watcher) = (call.js, Rc::new(Watcher::default()));
+    let (js, watchers) = (call.js, &worker::process(call.js).signal_watchers);
     let id = world::kernel(js).add_wakeup(world::thread(js));
-    worker::process(js).signal_watchers.borrow_mut().insert(id, watcher.clone());
-    Handle::attach(call.this(), id, "SIGNALWRAP", move |handle, event| match event {
-        HandleEvent::Closed => drop(worker::process(js).signal_watchers.borrow_mut().remove(&id)),
-        _ => {
-            while watcher.pending.get() > 0 && world::kernel(js).is_open(id) {
-                watcher.pending.update(|count| count - 1);
-                handle.resource.call("onsignal", (watcher.signal.get(),));
-            }
+    Handle::attach(call.this(), id, "SIGNALWRAP", move |handle, event| {
+        if let HandleEvent::Closed = event {
+            trace::rename(js, "close", || "a signal's listener".into());
+            watchers.borrow_mut().remove(&id);
+        }
+        let signal = watchers.borrow().get(&id).copied();
+        if let Some(signal) = signal {
+            trace::rename(js, "signal", || name_of(signal));
+            handle.resource.call("onsignal", (signal,));
         }
     })?;
     call.ok(())
 }
 
-fn watch(call: &Call, signal: i32) -> Result<Value> {
-    resource::with_handle(call, |id| {
-        let watchers = worker::process(call.js).signal_watchers.borrow();
-        let watcher =
-            watchers.get(&id).filter(|_| signal != SIGKILL && signal != SIGSTOP).ok_or(Errno::EINVAL)?;
-        watcher.signal.set(signal);
-        Ok(())
+fn name_of(signal: i32) -> String {
+    shape::constant_name(&["os", "signals"], signal.into()).map_or_else(|| signal.to_string(), str::to_owned)
+}
+
+fn start(call: &Call) -> Result<Value> {
+    let (signal, watchers) = (call.arg(0).to_i32()?, &worker::process(call.js).signal_watchers);
+    resource::with_handle(call, |id| match signal {
+        SIGKILL | SIGSTOP => Err(Errno::EINVAL),
+        _ => Ok(watchers.borrow_mut().insert(id, signal)),
     })
+}
+
+fn stop(call: &Call) -> Result<Value> {
+    resource::with_handle(call, |id| Ok(worker::process(call.js).signal_watchers.borrow_mut().remove(&id)))
 }
 
 /// `process._kill`. The only other processes are the parent and `init`, which may be probed with signal 0.
@@ -81,11 +77,10 @@ pub fn kill(call: &Call) -> Result<Value> {
 /// Sends a signal to the process that `js` belongs to.
 pub fn raise(js: Js, signal: i32) {
     let mut is_handled = IGNORED.contains(&signal);
-    for (&id, watcher) in worker::process(js).signal_watchers.borrow().iter() {
-        if watcher.signal.get() == signal && world::kernel(js).is_open(id) {
+    for (&id, &watched) in worker::process(js).signal_watchers.borrow().iter() {
+        if watched == signal && world::kernel(js).is_open(id) {
             is_handled = true;
-            watcher.pending.update(|count| count + 1);
-            world::kernel(js).wake(id);
+            world::kernel(js).catch_signal(id);
         }
     }
     match signal {

@@ -17,12 +17,20 @@ const READ_BYTES_OR_ERROR: usize = 0;
 const ARRAY_BUFFER_OFFSET: usize = 1;
 const BYTES_WRITTEN: usize = 2;
 const LAST_WRITE_WAS_ASYNC: usize = 3;
+const SERVER: i32 = 1;
 /// Where a handle remembers that it was bound with this option.
 pub(super) const REUSES_PORT: &str = "reusePort";
 
 /// Takes a stream's reads in place of `onread`, outside any callback scope. It returns false for what
 /// it leaves to `onread`, such as the end.
 pub(crate) type Listener = Rc<dyn Fn(Js, std::result::Result<&[u8], Errno>) -> bool>;
+
+/// The names that async hooks know a kind of stream by.
+#[derive(Clone, Copy)]
+pub(super) struct Providers {
+    pub socket: &'static str,
+    pub server: &'static str,
+}
 
 #[derive(Default)]
 struct Stream {
@@ -65,16 +73,23 @@ pub(crate) fn set_listener(object: &Value, listener: Option<Listener>) {
     stream_of(object).inspect(|(_, stream)| drop(stream.listener.replace(listener)));
 }
 
+/// The constructor of a socket, or of a server if its argument says so.
+pub(super) fn construct(call: &Call, providers: Providers) -> Result<Value> {
+    let id = world::kernel(call.js).add_stream(world::thread(call.js));
+    let provider = if call.arg(0).as_i32() == Some(SERVER) { providers.server } else { providers.socket };
+    call.ok(attach(call.this(), id, provider, providers)?)
+}
+
 /// Makes `object` the owner of the kernel's stream.
-pub(super) fn attach(object: &Value, id: HandleId, provider: &'static str) -> Result<()> {
+fn attach(object: &Value, id: HandleId, provider: &'static str, providers: Providers) -> Result<()> {
     let stream = Rc::new(Stream::default());
     object.js().state::<Streams>().open.borrow_mut().insert(id, stream.clone());
     object.set("reading", false)?;
-    Handle::attach(object, id, provider, move |handle, event| on_event(handle, &stream, provider, event))
+    Handle::attach(object, id, provider, move |handle, event| on_event(handle, &stream, providers, event))
         .map(drop)
 }
 
-fn on_event(handle: &Handle, stream: &Stream, provider: &'static str, event: HandleEvent) {
+fn on_event(handle: &Handle, stream: &Stream, providers: Providers, event: HandleEvent) {
     let object = &handle.resource.object;
     let js = object.js();
     let complete = |request: Option<Resource>, result| {
@@ -94,7 +109,7 @@ fn on_event(handle: &Handle, stream: &Stream, provider: &'static str, event: Han
                 // Node makes the socket before it enters the server's scope, so it has no store of the server's.
                 let stores = js.continuation();
                 js.set_continuation(&js.undefined());
-                attach(&accepted, id, if provider == "TCPSERVERWRAP" { "TCPWRAP" } else { "PIPEWRAP" })?;
+                attach(&accepted, id, providers.socket, providers)?;
                 js.set_continuation(&stores);
                 object.call_method("onconnection", (0, accepted))
             });
@@ -197,7 +212,8 @@ pub(super) fn connect(
 }
 
 fn listen(call: &Call) -> Result<Value> {
-    let result = with_handle(call, |id| world::kernel(call.js).listen(id))?;
+    let backlog = call.arg(0).to_u32()? as usize;
+    let result = with_handle(call, |id| world::kernel(call.js).listen(id, backlog))?;
     if result.as_i32() == Some(-Errno::EADDRINUSE.0) && call.this().has(REUSES_PORT)? {
         world::not_simulated(call.js, "servers that share a port through reusePort");
     }
@@ -227,12 +243,13 @@ const METHODS: &[(&str, Native)] = &[
     }),
 ];
 
+pub(super) fn descriptor(call: &Call) -> Result<Value> {
+    let descriptor = Handle::of(call.this()).and_then(|handle| world::kernel(call.js).descriptor(handle.id));
+    call.ok(descriptor.unwrap_or(-Errno::EBADF.0))
+}
+
 const GETTERS: &[(&str, Native)] = &[
-    ("fd", |call| {
-        let descriptor =
-            Handle::of(call.this()).and_then(|handle| world::kernel(call.js).descriptor(handle.id));
-        call.ok(descriptor.unwrap_or(-Errno::EBADF.0))
-    }),
+    ("fd", descriptor),
     ("bytesRead", |call| call.ok(stream_of(call.this()).map_or(0, |(_, stream)| stream.bytes_read.get()))),
     ("bytesWritten", |call| {
         call.ok(stream_of(call.this()).map_or(0, |(_, stream)| stream.bytes_written.get()))
@@ -242,7 +259,7 @@ const GETTERS: &[(&str, Native)] = &[
     }),
 ];
 
-/// A class whose constructor calls [`attach`].
+/// A class whose constructor calls [`construct`].
 pub(super) fn class(js: Js, name: &str, construct: Native, methods: &[(&str, Native)]) -> Result<Value> {
     let class = resource::handle_class(js, name, construct, methods)?;
     let prototype = class.get("prototype")?;

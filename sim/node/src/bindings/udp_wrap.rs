@@ -2,23 +2,25 @@
 
 use std::net::IpAddr;
 
-use everyorder_engine::{Call, Js, Native, Result, Value};
-use everyorder_kernel::net::UdpOptions;
-use everyorder_kernel::{Errno, HandleEvent};
+use everyorder_engine::{Attributes, Call, Js, Native, Result, Value};
+use everyorder_kernel::net::{UDP_BUFFER_SIZE, UdpOptions};
+use everyorder_kernel::{Errno, HandleEvent, Kernel};
 
-use super::tcp_wrap::{describe_address, socket_address};
+use super::socket_address::{self, Family};
+use super::stream_wrap::descriptor;
 use crate::resource::{self, Handle, status, with_handle};
 use crate::world;
 
 const IPV6_ONLY: i32 = 1;
 /// `UV_UDP_REUSEADDR` and `UV_UDP_REUSEPORT`.
 const REUSE: i32 = 4 | 64;
-/// Linux's `net.core.rmem_default`, which is also the most that a program may ask for, and `SOCK_MIN_RCVBUF`.
-const BUFFER_SIZE: u32 = 212_992;
-const BUFFER_SIZE_MIN: u32 = 2304;
+/// `SOCK_MIN_SNDBUF` and `SOCK_MIN_RCVBUF`.
+const LEAST_BUFFER_SIZES: [u32; 2] = [4608, 2304];
 
 pub fn create(js: Js) -> Result<Value> {
-    let binding = js.object().with("UDP", resource::handle_class(js, "UDP", construct, METHODS)?)?;
+    let class = resource::handle_class(js, "UDP", construct, METHODS)?;
+    class.get("prototype")?.define_accessor("fd", js.function("fd", descriptor), (), Attributes::HIDDEN)?;
+    let binding = js.object().with("UDP", class)?;
     resource::add_request_classes(&binding, &["SendWrap"])?;
     Ok(binding)
 }
@@ -31,7 +33,7 @@ fn construct(call: &Call) -> Result<Value> {
         match event {
             HandleEvent::Datagram { from, bytes } => handle.resource.scope(|| {
                 let sender = js.object();
-                describe_address(&sender, from)?;
+                socket_address::describe(&sender, from)?;
                 object
                     .call_method("onmessage", (bytes.len(), object, super::buffer::new(js, &bytes)?, sender))
             }),
@@ -43,17 +45,17 @@ fn construct(call: &Call) -> Result<Value> {
 }
 
 const METHODS: &[(&str, Native)] = &[
-    ("bind", bind),
-    ("bind6", bind),
-    ("connect", connect),
-    ("connect6", connect),
-    ("disconnect", |call| with_handle(call, |id| world::kernel(call.js).udp_connect(id, None))),
-    ("send", send),
-    ("send6", send),
+    ("bind", |call| bind(call, Family::V4)),
+    ("bind6", |call| bind(call, Family::V6)),
+    ("connect", |call| connect(call, Family::V4)),
+    ("connect6", |call| connect(call, Family::V6)),
+    ("disconnect", |call| with_handle(call, |id| world::kernel(call.js).udp_disconnect(id))),
+    ("send", |call| send(call, Family::V4)),
+    ("send6", |call| send(call, Family::V6)),
     ("recvStart", |call| with_handle(call, |id| world::kernel(call.js).udp_set_receiving(id, true))),
     ("recvStop", |call| with_handle(call, |id| world::kernel(call.js).udp_set_receiving(id, false))),
-    ("getsockname", |call| name(call, true)),
-    ("getpeername", |call| name(call, false)),
+    ("getsockname", |call| socket_address::show(call, Kernel::udp_local_address)),
+    ("getpeername", |call| socket_address::show(call, Kernel::udp_remote_address)),
     ("getSendQueueSize", |call| call.ok(0)),
     ("getSendQueueCount", |call| call.ok(0)),
     ("setTTL", |call| check_hops(call, 1)),
@@ -63,7 +65,7 @@ const METHODS: &[(&str, Native)] = &[
         set_option(call, |options| options.hides_multicasts = !call.arg(0).to_bool())
     }),
     ("setMulticastInterface", |call| {
-        let interface = socket_address(call.arg(0), &call.js.value(0))?;
+        let interface = socket_address::parse(call.arg(0), &call.js.value(0))?;
         with_options(call, |_| interface.map(drop))
     }),
     ("addMembership", |call| set_membership(call, true)),
@@ -133,9 +135,11 @@ fn buffer_size(call: &Call) -> Result<Value> {
         i32::try_from(wanted).map_err(|_| Errno::EINVAL)?;
         let setting = &mut options.buffer_sizes[usize::from(is_for_receiving)];
         if wanted > 0 {
-            *setting = Some((2 * wanted.min(BUFFER_SIZE)).max(BUFFER_SIZE_MIN));
+            *setting = Some(
+                (2 * wanted.min(UDP_BUFFER_SIZE)).max(LEAST_BUFFER_SIZES[usize::from(is_for_receiving)]),
+            );
         }
-        size = setting.unwrap_or(BUFFER_SIZE);
+        size = setting.unwrap_or(UDP_BUFFER_SIZE);
         Ok(())
     })?;
     let errno = Errno(-status.to_i32()?);
@@ -152,8 +156,8 @@ fn buffer_size(call: &Call) -> Result<Value> {
         .set("syscall", if is_for_receiving { "uv_recv_buffer_size" } else { "uv_send_buffer_size" })?)
 }
 
-fn bind(call: &Call) -> Result<Value> {
-    let (address, flags) = (socket_address(call.arg(0), call.arg(1))?, call.arg(2).to_i32()?);
+fn bind(call: &Call, family: Family) -> Result<Value> {
+    let (address, flags) = (family.parse(call.arg(0), call.arg(1))?, call.arg(2).to_i32()?);
     with_handle(call, |id| {
         let mut kernel = world::kernel(call.js);
         let options = kernel.udp_options(id)?;
@@ -162,31 +166,20 @@ fn bind(call: &Call) -> Result<Value> {
     })
 }
 
-fn connect(call: &Call) -> Result<Value> {
-    let address = socket_address(call.arg(0), call.arg(1))?;
-    with_handle(call, |id| world::kernel(call.js).udp_connect(id, Some(address?)))
+fn connect(call: &Call, family: Family) -> Result<Value> {
+    let address = family.parse(call.arg(0), call.arg(1))?;
+    with_handle(call, |id| world::kernel(call.js).udp_connect(id, address?))
 }
 
 /// Returns the length plus one, which tells the library that the send is over.
-fn send(call: &Call) -> Result<Value> {
+fn send(call: &Call, family: Family) -> Result<Value> {
     let mut bytes = Vec::new();
     for chunk in call.arg(1).to_vec()? {
         chunk.with_bytes(|chunk| bytes.extend_from_slice(chunk))?;
     }
-    let target = if call.len() == 6 { Some(socket_address(call.arg(4), call.arg(3))?) } else { None };
+    let target = if call.len() == 6 { Some(family.parse(call.arg(4), call.arg(3))?) } else { None };
     let (length, id) =
         (bytes.len() as i32, Handle::of(call.this()).map(|handle| handle.id).ok_or(Errno::EBADF));
     let result = id.and_then(|id| world::kernel(call.js).udp_send(id, target.transpose()?, bytes));
     call.ok(if result.is_ok() { length + 1 } else { status(result) })
-}
-
-fn name(call: &Call, is_local: bool) -> Result<Value> {
-    let address = Handle::of(call.this()).ok_or(Errno::EBADF).and_then(|handle| {
-        let (local, remote) = world::kernel(call.js).udp_addresses(handle.id)?;
-        if is_local { local.ok_or(Errno::EBADF) } else { remote.ok_or(Errno::ENOTCONN) }
-    });
-    if let Ok(address) = address {
-        describe_address(call.arg(0), address)?;
-    }
-    call.ok(status(address))
 }

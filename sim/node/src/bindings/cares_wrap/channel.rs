@@ -13,6 +13,7 @@ use simple_dns::{QTYPE, TYPE};
 
 use super::records::{Answer, Question};
 use super::wire;
+use crate::bindings::socket_address;
 use crate::resource::Resource;
 use crate::{event_loop, world};
 
@@ -21,6 +22,8 @@ const DEFAULT_SERVER: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(10, 
 const TIMEOUT_MIN_MS: u32 = 250;
 const TIMEOUT_MAX_MS: u32 = 5000;
 const TIMEOUT_MS: u32 = 2000;
+/// Node's `DNS_ESETSRVPENDING`, the one error number that the library asks to have described.
+const QUERIES_PENDING: i32 = -1000;
 
 struct Channel {
     timeout_ms: u32,
@@ -93,12 +96,11 @@ fn construct(call: &Call) -> Result<Value> {
 fn set_servers(call: &Call) -> Result<Value> {
     let (channel, mut servers) = (call.this().unwrap::<Channel>()?, Vec::new());
     if !channel.queries.borrow().is_empty() {
-        let message = "c-ares failed to set servers: \"There are pending queries.\"";
-        return Err(call.js.throw_coded(ErrorKind::Error, "ERR_DNS_SET_SERVERS_FAILED", message));
+        return call.ok(QUERIES_PENDING);
     }
     for entry in call.arg(0).to_vec()? {
         let (ip, port) = (entry.get(1u32)?, entry.get(2u32)?);
-        servers.extend(crate::bindings::tcp_wrap::socket_address(&ip, &port)?);
+        servers.extend(socket_address::parse(&ip, &port)?);
     }
     channel.servers.replace(servers);
     call.ok(0)
@@ -197,7 +199,7 @@ impl Query {
             _ => {}
         });
         let mut kernel = world::kernel(self.js);
-        kernel.udp_connect(socket, Some(server))?;
+        kernel.udp_connect(socket, server)?;
         kernel.udp_set_receiving(socket, true)?;
         kernel.udp_send(socket, None, datagram)
     }

@@ -10,10 +10,13 @@ use everyorder_engine::{Call, Js, Null, Result, Value};
 use everyorder_kernel::dns::Failure;
 use everyorder_kernel::{Errno, Work};
 
+use super::socket_address;
 use crate::{event_loop, resource, world};
 
 const IPV4_FIRST: i32 = 1;
 const IPV6_FIRST: i32 = 2;
+const AI_V4MAPPED: i32 = 8;
+const AI_ALL: i32 = 16;
 /// The simulated `/etc/services`.
 const SERVICES: [(u32, &str); 6] =
     [(21, "ftp"), (22, "ssh"), (25, "smtp"), (53, "domain"), (80, "http"), (443, "https")];
@@ -22,8 +25,9 @@ pub fn create(js: Js) -> Result<Value> {
     let binding = js.functions(&[
         ("getaddrinfo", lookup),
         ("getnameinfo", lookup_service),
+        ("strerror", |call| call.ok("There are pending queries.")),
         ("canonicalizeIP", |call| {
-            call.ok(call.arg(0).to_string()?.parse::<IpAddr>().ok().map(|ip| ip.to_string()))
+            call.ok(call.arg(0).to_string()?.parse::<IpAddr>().ok().map(socket_address::text))
         }),
         ("convertIpv6StringToBuffer", |call| match call.arg(0).to_string()?.parse::<Ipv6Addr>() {
             Ok(ip) => super::buffer::new(call.js, &ip.octets()),
@@ -36,16 +40,25 @@ pub fn create(js: Js) -> Result<Value> {
 
 fn lookup(call: &Call) -> Result<Value> {
     let (request, name) = (call.arg(0).clone(), call.arg(1).to_string()?);
-    let (family, order) = (call.arg(2).to_i32()?, call.arg(4).to_i32()?);
+    let (family, hints, order) = (call.arg(2).to_i32()?, call.arg(3).to_i32()?, call.arg(4).to_i32()?);
     let zone = world::kernel(call.js).consult(world::thread(call.js), &name);
     event_loop::submit(call.js, Work::Lookup(name.clone(), zone.latency(&name)), move |js, _| {
         let found = zone.lookup(&name).and_then(|mut addresses| {
+            let wants_mapped = hints & AI_ALL != 0 || addresses.iter().all(IpAddr::is_ipv4);
+            if family == 6 && hints & AI_V4MAPPED != 0 && wants_mapped {
+                addresses.sort_by_key(IpAddr::is_ipv4);
+                for address in &mut addresses {
+                    if let IpAddr::V4(ip) = *address {
+                        *address = ip.to_ipv6_mapped().into();
+                    }
+                }
+            }
             addresses.retain(|address| family == 0 || address.is_ipv4() == (family == 4));
             addresses.sort_by_key(|address| order == if address.is_ipv4() { IPV6_FIRST } else { IPV4_FIRST });
             if addresses.is_empty() { Err(Failure::NoData) } else { Ok(addresses) }
         });
         let args = match found {
-            Ok(addresses) => (0, js.array(addresses.iter().map(IpAddr::to_string))),
+            Ok(addresses) => (0, js.array(addresses.iter().copied().map(socket_address::text))),
             Err(Failure::NoSuchName | Failure::NoData) => (-Errno::EAI_NONAME.0, js.value(Null)),
             Err(_) => (-Errno::EAI_AGAIN.0, js.value(Null)),
         };

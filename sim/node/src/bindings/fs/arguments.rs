@@ -54,9 +54,8 @@ pub fn small_mode(value: &Value) -> Result<u32> {
     }
 }
 
-/// Seconds as a number. libuv keeps whole microseconds of them.
+/// Seconds as a number.
 pub fn timestamp(value: &Value) -> Result<Timestamp> {
     let seconds = value.to_f64()?;
-    let nanoseconds = (seconds.fract() * 1e9) as Timestamp;
-    Ok(Timestamp::from(seconds as i64) * 1_000_000_000 + nanoseconds - nanoseconds % 1000)
+    Ok(Timestamp::from(seconds as i64) * 1_000_000_000 + (seconds.fract() * 1e9) as Timestamp)
 }

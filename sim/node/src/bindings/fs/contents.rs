@@ -1,5 +1,7 @@
 //! Opening, reading and writing.
 
+use std::ops::Range;
+
 use everyorder_engine::{Call, Js, Native, Result, Value};
 use everyorder_kernel::disk::{Fd, Reply, Request, clip};
 
@@ -123,7 +125,7 @@ fn write(call: &Call, form: usize, data: Vec<u8>, position: Option<u64>) -> Resu
         return call.ok(data.len());
     }
     let request = Request::Write { fd, data, position };
-    if !context.is_object() {
+    if !context.is_object() || !call.arg(form).is_undefined() {
         return dispatch_plain(call, form, request);
     }
     match perform(js, &request) {
@@ -136,19 +138,60 @@ fn write(call: &Call, form: usize, data: Vec<u8>, position: Option<u64>) -> Resu
     }
 }
 
+/// The pool reads the buffers when the write takes effect, so it sees what the program does to them meanwhile.
+fn write_from(call: &Call, form: usize, buffers: Buffers, position: Option<u64>) -> Result<Value> {
+    let result = write(call, form, buffers.to_bytes()?, position)?;
+    if call.arg(form).is_object() || call.arg(form).is_symbol() {
+        world::kernel(call.js)
+            .lend_buffer(world::thread(call.js), move |submitted| buffers.changed_from(submitted));
+    }
+    Ok(result)
+}
+
+enum Buffers {
+    Part(Value, Range<u64>),
+    List(Vec<Value>),
+}
+
+impl Buffers {
+    fn parts(&self) -> (&[Value], Range<u64>) {
+        match self {
+            Self::Part(buffer, range) => (std::slice::from_ref(buffer), range.clone()),
+            Self::List(buffers) => (buffers, 0..u64::MAX),
+        }
+    }
+
+    fn to_bytes(&self) -> Result<Vec<u8>> {
+        let ((buffers, range), mut data) = (self.parts(), Vec::new());
+        for buffer in buffers {
+            buffer.with_bytes(|bytes| data.extend_from_slice(clip(bytes, range.clone())))?;
+        }
+        Ok(data)
+    }
+
+    /// A buffer that has been detached or resized counts as unchanged.
+    fn changed_from(&self, submitted: &[u8]) -> Option<Vec<u8>> {
+        let ((buffers, range), mut rest, mut is_same) = (self.parts(), submitted, true);
+        for buffer in buffers {
+            buffer.byte_length()?;
+            let compare = |bytes: &[u8]| {
+                let bytes = clip(bytes, range.clone());
+                rest.split_off(..bytes.len()).map(|before| before == bytes)
+            };
+            is_same &= buffer.with_bytes(compare).ok()??;
+        }
+        if is_same || !rest.is_empty() { None } else { self.to_bytes().ok() }
+    }
+}
+
 fn write_buffer(call: &Call) -> Result<Value> {
     let start = call.arg(2).as_f64().map_or(0, |offset| offset as u64);
     let end = call.arg(3).as_u32().map_or(u64::MAX, |length| start.saturating_add(length.into()));
-    let data = call.arg(1).with_bytes(|bytes| clip(bytes, start..end).to_vec())?;
-    write(call, 5, data, position(call.arg(4))?)
+    write_from(call, 5, Buffers::Part(call.arg(1).clone(), start..end), position(call.arg(4))?)
 }
 
 fn write_buffers(call: &Call) -> Result<Value> {
-    let mut data = Vec::new();
-    for buffer in call.arg(1).to_vec()? {
-        buffer.with_bytes(|bytes| data.extend_from_slice(bytes))?;
-    }
-    write(call, 3, data, position(call.arg(2))?)
+    write_from(call, 3, Buffers::List(call.arg(1).to_vec()?), position(call.arg(2))?)
 }
 
 fn write_string(call: &Call) -> Result<Value> {

@@ -7,7 +7,7 @@ use everyorder_kernel::disk::{Reply, Request};
 use everyorder_kernel::{Errno, Kernel, Work};
 
 use crate::bindings::uv;
-use crate::{event_loop, world};
+use crate::{event_loop, standard_input, world};
 
 pub type Outcome = std::result::Result<Reply, Errno>;
 
@@ -97,6 +97,7 @@ fn is_loading(js: Js) -> bool {
 
 /// A synchronous system call.
 pub fn perform(js: Js, request: &Request) -> Outcome {
+    standard_input::load_for(js, request);
     if let Request::Close { fd: 1 | 2 } = request {
         js.state::<Output>().is_contended.set(true);
     }
@@ -112,8 +113,13 @@ pub fn perform(js: Js, request: &Request) -> Outcome {
     }
     let call = if is_programs { Kernel::call_from_program } else { Kernel::call };
     let outcome = call(&mut world::kernel(js), thread, request);
-    if let Request::Write { .. } = request {
-        flush_output(js);
+    match (request, &outcome) {
+        (Request::Write { .. }, _) => flush_output(js),
+        (Request::CopyFile { .. }, Err(Errno::EAGAIN)) => world::not_simulated(
+            js,
+            "copyFileSync of a file that shrinks meanwhile, which never returns on Node",
+        ),
+        _ => {}
     }
     outcome
 }
@@ -124,6 +130,7 @@ pub fn perform_or_throw(js: Js, request: &Request) -> Result<Reply> {
 
 /// One trip through the thread pool.
 pub fn submit(js: Js, request: Request, then: impl FnOnce(Js, Outcome) -> Result<()> + 'static) {
+    standard_input::load_for(js, &request);
     let is_write = matches!(request, Request::Write { .. });
     if let Some(1 | 2) = request.descriptor() {
         js.state::<Output>().is_contended.set(true);

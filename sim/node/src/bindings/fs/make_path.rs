@@ -16,12 +16,21 @@ struct PathMaker {
     /// Why the last attempt failed, while `stat` is finding out what is in the way.
     obstacle: Option<Errno>,
     first_made: Option<String>,
+    /// Node's two forms treat a few errors differently.
+    is_on_pool: bool,
 }
 
 pub fn start(form: &Value, path: String, mode: u32) -> Result<Value> {
     let js = form.js();
-    let mut maker = PathMaker { mode, wanted: vec![path], obstacle: None, first_made: None };
-    if let Some(completion) = Completion::from_argument(form)? {
+    let completion = Completion::from_argument(form)?;
+    let mut maker = PathMaker {
+        mode,
+        wanted: vec![path],
+        obstacle: None,
+        first_made: None,
+        is_on_pool: completion.is_some(),
+    };
+    if let Some(completion) = completion {
         let handle = completion.handle(js);
         maker.continue_on_pool(js, completion);
         return Ok(handle);
@@ -62,9 +71,10 @@ impl PathMaker {
             (None, Ok(_)) => {
                 self.first_made = self.first_made.take().or_else(|| Some(self.current().to_owned()))
             }
-            (None, Err(errno @ (Errno::EACCES | Errno::ENOSPC | Errno::ENOTDIR | Errno::EPERM))) => {
+            (None, Err(errno @ (Errno::EACCES | Errno::ENOTDIR | Errno::EPERM))) => {
                 return Break(Some(errno));
             }
+            (None, Err(Errno::ENOSPC)) if !self.is_on_pool => return Break(Some(Errno::ENOSPC)),
             (None, Err(errno)) => {
                 match self.current().rsplit_once('/') {
                     Some((parent, _)) if errno == Errno::ENOENT => self.wanted.push(parent.to_owned()),
@@ -73,7 +83,9 @@ impl PathMaker {
                 return Continue(());
             }
             (Some(_), Ok(Reply::Stat(stat))) if stat.kind == FileKind::Directory => {}
-            (Some(Errno::EEXIST), _) if is_parent => return Break(Some(Errno::ENOTDIR)),
+            (Some(Errno::EEXIST), outcome) if is_parent && (self.is_on_pool || outcome.is_ok()) => {
+                return Break(Some(Errno::ENOTDIR));
+            }
             (Some(_), outcome) => return Break(Some(outcome.err().unwrap_or(Errno::EEXIST))),
         }
         if !is_parent {

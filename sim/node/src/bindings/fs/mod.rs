@@ -1,7 +1,7 @@
 //! `fs`: each function turns its arguments into one disk request, and the reply into a value.
 //!
-//! The synchronous, callback and promise forms of a call share that request. A buffer is copied when a write
-//! is submitted and filled when a read calls back, so a program cannot see it change in between.
+//! The synchronous, callback and promise forms of a call share that request. A read fills its buffer only
+//! when it calls back.
 
 pub mod arguments;
 mod contents;
@@ -11,14 +11,18 @@ mod loader;
 mod make_path;
 pub mod metadata;
 pub mod names;
+mod remove;
 mod stat_watcher;
 
 use everyorder_engine::{Js, Result, Value};
+use everyorder_kernel::Errno;
 
 use crate::library;
 
 pub fn create(js: Js) -> Result<Value> {
     let binding = js.functions(&[
+        ("rmSync", remove::remove),
+        ("describeInC", |call| call.ok(Errno(call.arg(0).to_i32()?).c_message())),
         ("cpSyncCheckPaths", |call| library::forward(call, "fs_copy", "checkPaths")),
         ("cpSyncOverrideFile", |call| library::forward(call, "fs_copy", "overrideFile")),
         ("cpSyncCopyDir", |call| library::forward(call, "fs_copy", "copyDirectory")),

@@ -1,11 +1,10 @@
 //! Listing, making, moving and removing names.
 
-use everyorder_engine::{Call, ErrorKind, Js, Native, Result, Thrown, Value};
-use everyorder_kernel::Errno;
-use everyorder_kernel::disk::{FileKind, Reply, Request};
+use everyorder_engine::{Call, Native, Result, Value};
+use everyorder_kernel::disk::{FileKind, Request};
 
 use super::arguments::{self, path};
-use super::dispatch::{dispatch, dispatch_plain, payload, perform};
+use super::dispatch::{dispatch, dispatch_plain, payload};
 use super::make_path;
 
 pub const FUNCTIONS: &[(&str, Native)] = &[
@@ -21,7 +20,6 @@ pub const FUNCTIONS: &[(&str, Native)] = &[
     ("rename", |call| with_two_paths(call, 2, |from, to| Request::Rename { from, to })),
     ("link", |call| with_two_paths(call, 2, |from, to| Request::Link { from, to })),
     ("symlink", |call| with_two_paths(call, 3, |target, path| Request::Symlink { target, path })),
-    ("rmSync", remove),
 ];
 
 /// libuv's `uv_dirent_type_t`.
@@ -65,38 +63,4 @@ fn scan_directory(call: &Call) -> Result<Value> {
         }
         Ok(js.array([names, js.array(entries.iter().map(|&(_, kind)| entry_type(kind)))]))
     })
-}
-
-fn remove(call: &Call) -> Result<Value> {
-    let path = path(call.arg(0))?;
-    match remove_tree(call.js, &path, call.arg(2).is_true()) {
-        Ok(()) => call.ok(()),
-        Err(errno) => Err(throw_removal_error(call.js, errno, &path)?),
-    }
-}
-
-fn remove_tree(js: Js, path: &str, is_recursive: bool) -> std::result::Result<(), Errno> {
-    let outcome = match perform(js, &Request::Unlink { path: path.into() }) {
-        Err(Errno::EISDIR | Errno::EACCES) if is_recursive => {
-            if let Ok(Reply::Entries(entries)) = perform(js, &Request::ScanDirectory { path: path.into() }) {
-                for (name, _) in entries {
-                    remove_tree(js, &format!("{path}/{name}"), true)?;
-                }
-            }
-            perform(js, &Request::RemoveDirectory { path: path.into() })
-        }
-        outcome => outcome,
-    };
-    match outcome {
-        Ok(_) | Err(Errno::ENOENT | Errno::ENOTDIR) => Ok(()),
-        Err(errno) => Err(errno),
-    }
-}
-
-/// Node removes through the C++ library, so this error has C's wording and a positive number.
-fn throw_removal_error(js: Js, errno: Errno, path: &str) -> Result<Thrown> {
-    let (initial, rest) = errno.message().split_at(1);
-    let message = format!("{}, {}{rest}: {path} '{path}'", errno.name(), initial.to_uppercase());
-    let error = js.error(ErrorKind::Error, &message).with("errno", errno.0)?.with("code", errno.name())?;
-    Ok(js.throw(error.with("path", path)?.with("syscall", "rm")?))
 }

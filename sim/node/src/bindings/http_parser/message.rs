@@ -101,7 +101,7 @@ impl Message {
 
     /// The URL or the status text.
     pub fn first_piece(&self) -> &[u8] {
-        &self.text[..self.ends[0]]
+        &self.text[..self.ends.first().copied().unwrap_or(0)]
     }
 
     /// A header's name or value, counted from 1.
@@ -119,11 +119,14 @@ impl Message {
         self.piece(self.ends.len() - 1).eq_ignore_ascii_case(b"content-length")
     }
 
-    /// Forgets the headers, to make room for the trailers.
-    pub fn clear_text(&mut self) {
-        self.text.clear();
-        self.ends.clear();
-        self.end_piece();
+    pub fn header_count(&self) -> usize {
+        self.ends.len().saturating_sub(1) / 2
+    }
+
+    /// Makes room for the trailers.
+    pub fn forget_headers(&mut self) {
+        self.ends.truncate(1);
+        self.text.truncate(self.ends[0]);
     }
 
     /// Checks the name that has just ended.

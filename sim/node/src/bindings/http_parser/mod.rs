@@ -11,6 +11,7 @@ mod syntax;
 mod tests;
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::rc::Rc;
 
 use everyorder_engine::{Call, ErrorKind, IntoArgs, Js, Native, Result, Value};
@@ -18,7 +19,7 @@ use everyorder_kernel::Time;
 
 use super::async_wrap::AsyncContext;
 use super::{buffer, stream_wrap};
-use crate::{event_loop, world};
+use crate::{boot, event_loop, world};
 use connections::Connections;
 use message::Message;
 use reader::{Event, Reader};
@@ -33,8 +34,8 @@ const ON_MESSAGE_COMPLETE: u32 = 4;
 const ON_EXECUTE: u32 = 5;
 
 const REQUEST: i32 = 1;
-/// The default of `--max-http-header-size`.
-const HEAD_MAX: usize = 16 * 1024;
+/// Node hands over more headers than this in several calls.
+const HEADERS_IN_A_CALL: usize = 31;
 
 /// Where a TLS stream, which is written in JavaScript, keeps the function that takes its data.
 const CONSUMER: &str = "consumer";
@@ -45,7 +46,7 @@ const PAUSED: Error = Error { code: "PAUSED", reason: "Paused" };
 #[derive(Default)]
 struct Parser {
     reader: RefCell<Reader>,
-    resource: RefCell<Option<std::rc::Rc<AsyncContext>>>,
+    resource: RefCell<Option<Rc<AsyncContext>>>,
     is_paused: Cell<bool>,
     /// The socket that it has consumed.
     stream: RefCell<Option<Value>>,
@@ -55,6 +56,8 @@ struct Parser {
     /// When the connection or its present message began. `None` between messages.
     started: Cell<Option<Time>>,
     has_head: Cell<bool>,
+    /// Once it has made a call with only headers, it hands over all headers and URLs in such calls.
+    has_flushed: Cell<bool>,
     /// In a message, and not yet reported as expired.
     is_active: Cell<bool>,
 }
@@ -104,6 +107,7 @@ pub fn create(js: Js) -> Result<Value> {
         ("kLenientAll", 2 * Lenience::SPACES_AFTER_CHUNK_SIZE - 1),
     ];
     constants.into_iter().try_for_each(|(name, value)| parser.set(name, value))?;
+    default_head_max(js)?;
     js.object().with("HTTPParser", parser)?.with("ConnectionsList", connections::class(js)?)
 }
 
@@ -120,9 +124,7 @@ impl Parser {
     }
 
     fn free(&self) {
-        if let Some(resource) = self.resource.take() {
-            drop(resource);
-        }
+        self.resource.take();
     }
 
     fn set_started(&self, started: Option<Time>) {
@@ -135,12 +137,16 @@ impl Parser {
 fn initialize(call: &Call) -> Result<Value> {
     let (js, parser) = (call.js, call.this().unwrap::<Parser>()?);
     let reads_requests = call.arg(0).as_i32() == Some(REQUEST);
-    let head_max = Some(call.arg(2).to_usize()?).filter(|&bytes| bytes > 0).unwrap_or(HEAD_MAX);
+    let head_max = match call.arg(2).to_usize()? {
+        0 => default_head_max(js)?,
+        bytes => bytes,
+    };
     let lenience = Lenience(call.arg(3).to_u32()?);
     let provider = if reads_requests { "HTTPINCOMINGMESSAGE" } else { "HTTPCLIENTREQUEST" };
     parser.resource.replace(Some(AsyncContext::new(js, provider, call.arg(1)).into()));
     parser.reader.borrow_mut().restart(reads_requests, head_max, lenience);
     parser.is_paused.set(false);
+    parser.has_flushed.set(false);
     parser.leave_connections();
     if let Some(connections) = call.arg(4).wrapped::<Connections>() {
         parser.set_started(Some(world::kernel(js).now()));
@@ -150,11 +156,23 @@ fn initialize(call: &Call) -> Result<Value> {
     call.ok(())
 }
 
+#[derive(Default)]
+struct HeadMax(Cell<usize>);
+
+fn default_head_max(js: Js) -> Result<usize> {
+    let HeadMax(known) = js.state();
+    if known.get() == 0 {
+        let options = boot::require_builtin(js, "internal/options")?;
+        known.set(options.call_method("getOptionValue", ("--max-http-header-size",))?.to_usize()?);
+    }
+    Ok(known.get())
+}
+
 fn finish(call: &Call) -> Result<Value> {
     let session = Session::of(call)?;
     let ending = session.parser.reader.borrow_mut().finish();
     match ending {
-        Ok(true) => session.on_complete().and_then(|()| call.ok(())),
+        Ok(true) => session.on_complete().and_then(|_| call.ok(())),
         Ok(false) => call.ok(()),
         Err(error) => session.describe(error, 0, &[]),
     }
@@ -226,9 +244,11 @@ impl Session {
             let next = self.parser.reader.borrow_mut().next(input, &mut position);
             let goes_on = match next {
                 Ok(Some(Event::Begin)) => self.on_begin().map(|()| true),
-                Ok(Some(Event::Head)) => self.on_head().map(|()| true),
-                Ok(Some(Event::Body(range))) => self.on_body(&input[range]),
-                Ok(Some(Event::Complete)) => self.on_complete().map(|()| true),
+                Ok(Some(Event::Head)) => self.on_head(),
+                Ok(Some(Event::Body(range))) => {
+                    self.call_and_drain(ON_BODY, (buffer::new(js, &input[range])?,))
+                }
+                Ok(Some(Event::Complete)) => self.on_complete(),
                 Err(error) if !self.parser.reader.borrow().message.is_upgrade => {
                     return self.describe(error, position, input);
                 }
@@ -256,13 +276,19 @@ impl Session {
         self.call_back(ON_MESSAGE_BEGIN, ()).map(drop)
     }
 
-    fn on_head(&self) -> Result<()> {
+    fn on_head(&self) -> Result<bool> {
         let js = self.object.js();
         self.parser.has_head.set(true);
+        let count = self.parser.reader.borrow().message.header_count();
+        let is_flushed = self.parser.has_flushed.get() || count > HEADERS_IN_A_CALL;
+        if is_flushed && !self.flush()? {
+            return Ok(false);
+        }
         let args = {
             let message = &self.parser.reader.borrow().message;
             let first = js.string_from_latin1(message.first_piece())?;
             let (url, status, reason) = match message.method {
+                Some(_) if is_flushed => (js.undefined(), js.undefined(), js.undefined()),
                 Some(_) => (first, js.undefined(), js.undefined()),
                 None => (js.undefined(), js.value(message.status), first),
             };
@@ -271,7 +297,7 @@ impl Session {
             [
                 major,
                 minor,
-                headers(js, message)?,
+                if is_flushed { js.undefined() } else { headers(js, message, 0..count)? },
                 js.value(message.method),
                 url,
                 status,
@@ -284,32 +310,51 @@ impl Session {
         let message = &mut self.parser.reader.borrow_mut().message;
         message.skips_body = verdict != 0;
         message.is_upgrade |= verdict == 2;
-        Ok(())
+        Ok(true)
     }
 
-    /// Returns false after an exception that has been reported already.
-    fn on_body(&self, bytes: &[u8]) -> Result<bool> {
-        let js = self.object.js();
-        let deliver = || self.call_back(ON_BODY, (buffer::new(js, bytes)?,));
-        if self.is_fed_by_socket {
-            Ok(event_loop::callback_scope(js, deliver).is_some())
-        } else {
-            deliver().map(|_| true)
-        }
-    }
-
-    fn on_complete(&self) -> Result<()> {
+    fn on_complete(&self) -> Result<bool> {
         self.parser.set_started(None);
-        if self.parser.reader.borrow().message.ends.len() > 1 {
-            let trailers = headers(self.object.js(), &self.parser.reader.borrow().message)?;
-            self.call_back(ON_HEADERS, (trailers, ""))?;
+        let has_trailers = self.parser.reader.borrow().message.header_count() > 0;
+        if has_trailers && !self.flush()? {
+            return Ok(false);
         }
-        self.call_back(ON_MESSAGE_COMPLETE, ()).map(drop)
+        self.call_back(ON_MESSAGE_COMPLETE, ()).map(|_| true)
+    }
+
+    /// Hands over the headers or trailers in calls of their own, and with the first the URL if it has not gone that way.
+    fn flush(&self) -> Result<bool> {
+        let (js, count) = (self.object.js(), self.parser.reader.borrow().message.header_count());
+        let has_url = !self.parser.has_flushed.replace(true) || self.parser.has_head.get();
+        for first in (0..count.max(1)).step_by(HEADERS_IN_A_CALL) {
+            let args = {
+                let message = &self.parser.reader.borrow().message;
+                let url = if has_url && first == 0 && message.method.is_some() {
+                    message.first_piece()
+                } else {
+                    &[]
+                };
+                (headers(js, message, first..first + HEADERS_IN_A_CALL)?, js.string_from_latin1(url)?)
+            };
+            if !self.call_and_drain(ON_HEADERS, args)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// `MakeCallback`. Returns false after an exception that has been reported already.
+    fn call_and_drain(&self, index: u32, args: impl IntoArgs) -> Result<bool> {
+        if self.is_fed_by_socket {
+            Ok(event_loop::callback_scope(self.object.js(), || self.call_back(index, args)).is_some())
+        } else {
+            self.call_back(index, args).map(|_| true)
+        }
     }
 }
 
-/// Names and values in turn.
-fn headers(js: Js, message: &Message) -> Result<Value> {
-    let pieces = (1..message.ends.len()).map(|index| js.string_from_latin1(message.piece(index)));
-    Ok(js.array(pieces.collect::<Result<Vec<_>>>()?))
+/// Names and values in turn, of those headers in `range` that there are.
+fn headers(js: Js, message: &Message, range: Range<usize>) -> Result<Value> {
+    let pieces = 2 * range.start + 1..=2 * range.end.min(message.header_count());
+    Ok(js.array(pieces.map(|index| js.string_from_latin1(message.piece(index))).collect::<Result<Vec<_>>>()?))
 }

@@ -158,7 +158,7 @@ impl Reader {
     }
 
     fn body_state(&mut self) -> Result<State, Error> {
-        self.message.clear_text();
+        self.message.forget_headers();
         Ok(match self.message.framing(self.lenience)? {
             Framing::Length(0) => State::Ended,
             Framing::Length(length) => {
@@ -188,7 +188,8 @@ impl Reader {
 
     /// Like Node, this counts text where a run of it ends.
     fn check_size(&self) -> Result<(), Error> {
-        let overflows = self.message.text.len() >= self.head_max && self.state != State::Method;
+        let uncounted = if self.is_in_trailers { self.message.first_piece().len() } else { 0 };
+        let overflows = self.message.text.len() - uncounted >= self.head_max && self.state != State::Method;
         if overflows { fail("HEADER_OVERFLOW", "Header overflow") } else { Ok(()) }
     }
 

@@ -9,8 +9,9 @@ fn transcript(input: &str, size: usize) -> String {
         let mut position = 0;
         loop {
             match reader.next(piece, &mut position) {
-                Ok(Some(Event::Head | Event::Complete)) => {
-                    text += &format!("[{}]", String::from_utf8_lossy(&reader.message.text));
+                Ok(Some(event @ (Event::Head | Event::Complete))) => {
+                    let start = if event == Event::Head { 0 } else { reader.message.first_piece().len() };
+                    text += &format!("[{}]", String::from_utf8_lossy(&reader.message.text[start..]));
                 }
                 Ok(Some(Event::Body(range))) => text += &String::from_utf8_lossy(&piece[range]),
                 Ok(Some(Event::Begin)) => {}

@@ -1,23 +1,21 @@
-//! libuv's thread pool (`src/threadpool.c`), and synchronous file calls, which race with it.
+//! libuv's thread pool (`src/threadpool.c`).
 //!
 //! A job starts, takes effect and is posted as done in three steps. The effect is put off until
 //! something could tell: the job is posted, or a step with a conflicting footprint is about to happen.
 
-use std::borrow::Cow;
+mod effect;
+mod overtake;
+
 use std::collections::VecDeque;
 use std::mem::take;
 
-use crate::disk::{Reply, Request};
+use crate::disk::{FileCopy, Reply, Request};
 use crate::operation::Operation;
 use crate::poll::{Candidate, Step};
-use crate::{Errno, Event, Footprint, Kernel, Note, OpId, Question, ThreadId, Time, digest};
+use crate::{Errno, Event, Kernel, Note, OpId, Question, ThreadId, Time, digest};
 
 const DEFAULT_THREADS: usize = 4;
 const MOST_THREADS: usize = 1024;
-/// A synchronous call repeated this often is a busy wait, which the pool's progress must end.
-const REPEATS_IN_A_SPIN: usize = 12;
-/// How far into the queue a synchronous call looks for jobs that could get ahead of it.
-const QUEUED_RIVALS: usize = 16;
 
 #[derive(Debug, Hash)]
 pub enum Work {
@@ -28,18 +26,16 @@ pub enum Work {
     Lookup(String, Time),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Caller {
-    Pool,
-    Program,
-    System,
-}
+/// Given the bytes that a buffer had, returns those that it has now if they differ.
+type LentBuffer = Box<dyn Fn(&[u8]) -> Option<Vec<u8>>>;
 
 pub(crate) struct Job {
     pub(crate) operation: Operation,
     thread: ThreadId,
     work: Work,
     progress: Progress,
+    copy: Option<Box<FileCopy>>,
+    buffer: Option<LentBuffer>,
     /// When a job that is held after its effect has that effect.
     effect_at: Option<Time>,
     overtakes: u32,
@@ -56,7 +52,7 @@ enum Progress {
 
 impl Job {
     pub(crate) fn fingerprint(&self) -> u64 {
-        digest(&(self.operation.id, self.lineage, &self.work, &self.progress))
+        digest(&(self.operation.id, self.lineage, &self.work, &self.progress, &self.copy))
     }
 
     fn pending_request(&self) -> Option<&Request> {
@@ -69,14 +65,6 @@ impl Job {
     fn is_slow(&self) -> bool {
         matches!(self.work, Work::Lookup(..))
     }
-}
-
-/// Whether a request changes nothing, not even an offset or which descriptors are free.
-fn only_looks(request: &Request) -> bool {
-    matches!(
-        request,
-        Request::Access { .. } | Request::Stat(_) | Request::ScanDirectory { .. } | Request::RealPath { .. }
-    )
 }
 
 #[derive(Default)]
@@ -110,6 +98,11 @@ impl Pool {
             self.queue.rotate_left(1);
         }
         Some(self.queue[0].is_none())
+    }
+
+    fn job(&mut self, op: OpId) -> &mut Job {
+        let mut jobs = self.running.iter_mut().chain(self.queue.iter_mut().flatten());
+        jobs.find(|job| job.operation.id == op).expect("the job is in the pool")
     }
 
     fn take_next(&mut self) -> Job {
@@ -150,16 +143,19 @@ impl Kernel {
             self.note(|kernel| Note::Began { op, parent: id, name, subject: host.clone(), now: kernel.now });
         }
         self.let_threads_come_free(thread);
-        let operation =
-            Operation { id, due: self.now, ready: self.now, sequence: 0, has_latency: false, passes: 0 };
+        let operation = Operation::at(self.now, id);
         let state = &mut self.threads[thread.0];
         state.jobs_in_flight += 1;
+        state.newest_job = id;
         let lineage = state.lineage;
+        let copy = if let Work::Disk(request) = &work { FileCopy::of(request) } else { None };
         let job = Job {
             operation,
             thread,
             work,
             progress: Progress::Waiting,
+            copy,
+            buffer: None,
             effect_at: None,
             overtakes: 0,
             lineage,
@@ -241,8 +237,8 @@ impl Kernel {
         self.pool(thread).running.push(job);
     }
 
-    pub(crate) fn running_job(&mut self, thread: ThreadId, op: OpId) -> &mut Job {
-        self.pool(thread).running.iter_mut().find(|job| job.operation.id == op).expect("the job is running")
+    pub(crate) fn job(&mut self, thread: ThreadId, op: OpId) -> &mut Job {
+        self.pool(thread).job(op)
     }
 
     pub(crate) fn job_candidates(&self, thread: ThreadId, line: &mut Vec<Candidate>) {
@@ -279,72 +275,16 @@ impl Kernel {
 
     pub(crate) fn finish_job(&mut self, thread: ThreadId, op: OpId) {
         self.take_effect(thread, op);
+        if !matches!(self.job(thread, op).progress, Progress::Done(_)) {
+            return;
+        }
         let running = &mut self.pool(thread).running;
         let job = running
             .remove(running.iter().position(|job| job.operation.id == op).expect("the job is running"));
         let owner = job.thread;
         self.threads[owner.0].done.push(job);
-        self.signal(owner);
+        self.wake_loop(owner);
         self.start_jobs(thread);
-    }
-
-    fn take_effect(&mut self, thread: ThreadId, op: OpId) {
-        let job = self.running_job(thread, op);
-        if !matches!(job.progress, Progress::Waiting) {
-            return;
-        }
-        job.progress = Progress::Imminent;
-        let work = std::mem::replace(&mut job.work, Work::Compute(""));
-        let result = match &work {
-            Work::Disk(request) => self.perform_request(thread, op, request, Caller::Pool),
-            Work::Compute(_) | Work::Lookup(..) => Ok(Reply::Unit),
-        };
-        let job = self.running_job(thread, op);
-        (job.work, job.progress) = (work, Progress::Done(result));
-    }
-
-    /// A synchronous file call that no fault strikes, such as one that loads a module.
-    pub fn call(&mut self, thread: ThreadId, request: &Request) -> Result<Reply, Errno> {
-        self.call_as(Caller::System, thread, request)
-    }
-
-    /// A synchronous file call of the program's own.
-    pub fn call_from_program(&mut self, thread: ThreadId, request: &Request) -> Result<Reply, Errno> {
-        self.call_as(Caller::Program, thread, request)
-    }
-
-    fn call_as(&mut self, caller: Caller, thread: ThreadId, request: &Request) -> Result<Reply, Errno> {
-        if !self.pool(thread).running.is_empty() || self.pool(thread).is_held {
-            self.end_busy_wait(thread, request);
-            self.advance_pool(thread);
-        }
-        let is_named = self.observing && (self.has_pool(thread) || self.has_threads());
-        let op = if is_named { self.name_call(thread, request) } else { OpId::default() };
-        let result = self.perform_request(thread, op, request, caller);
-        if is_named {
-            self.remember(thread, &result);
-        }
-        result
-    }
-
-    fn name_call(&mut self, thread: ThreadId, request: &Request) -> OpId {
-        // A family of its own, so that being observed renames no other operation.
-        self.name(thread, "synchronous call", |kernel| {
-            format!("{} {}", request.name(), kernel.subject(thread, request))
-        })
-    }
-
-    fn end_busy_wait(&mut self, thread: ThreadId, request: &Request) {
-        let (call, (recent, repeats)) = (digest(request), &mut self.threads[thread.0].recent_calls);
-        if recent.contains(&call) {
-            *repeats += 1;
-        } else {
-            recent.rotate_right(1);
-            (recent[0], *repeats) = (call, 0);
-        }
-        if *repeats >= REPEATS_IN_A_SPIN {
-            self.finish_all_jobs(thread);
-        }
     }
 
     /// Runs the pool dry, without waiting out any delay: a job that is held may always be quicker.
@@ -356,81 +296,12 @@ impl Kernel {
         if self.pool(thread).is_held {
             self.start_held_job(thread);
         }
-        let running = self.pool(thread).running.iter();
+        let running = self.pool(thread).running.iter().filter(|job| job.operation.ready < Time::NEVER);
         let mut line: Vec<_> =
             running.map(|job| Candidate::new(Step::FinishJob(job.operation.id), &job.operation)).collect();
         line.sort_by_key(|candidate| candidate.ready);
         let place = self.pick(thread, &line, Some(Time::NEVER));
         place.map(|place| self.perform(thread, line[place].step)).is_some()
-    }
-
-    fn perform_request(
-        &mut self,
-        thread: ThreadId,
-        op: OpId,
-        request: &Request,
-        caller: Caller,
-    ) -> Result<Reply, Errno> {
-        while let Some(rival) = self.next_overtaker(thread, request, caller != Caller::Pool) {
-            while !self.pool(thread).running.iter().any(|job| job.operation.id == rival) {
-                self.finish_any_job(thread);
-            }
-            self.take_effect(thread, rival);
-        }
-        // A synchronous call has a name only when it is observed.
-        let job = if caller == Caller::Pool { op } else { OpId::default() };
-        let is_exposed = caller != Caller::System && self.has_disk_faults();
-        let request = &*if is_exposed { self.disturb(thread, job, request)? } else { Cow::Borrowed(request) };
-        if self.is_down(thread) {
-            return Err(Errno::EIO);
-        }
-        if caller == Caller::Pool && matches!(request, Request::CopyFile { .. }) {
-            self.note(|_| Note::Beyond("copyFile is taken as one step"));
-        }
-        let is_noted = self.observing && op != OpId::default();
-        let wall_clock = self.wall_clock(self.now).as_nanos();
-        let (disk, files) = self.storage(thread);
-        let footprint = is_noted.then(|| disk.footprint(files, request));
-        let result = disk.perform(files, request, wall_clock);
-        self.publish_notices(thread);
-        if let Some(footprint) = footprint {
-            self.note(|_| Note::Effect { op, footprint, summary: crate::summary::of(request, &result) });
-        }
-        if is_exposed && result.is_ok() {
-            self.after_effect(thread, job, request);
-        }
-        result
-    }
-
-    /// The first job that conflicts with `request` and that the chooser lets go ahead of it.
-    fn next_overtaker(&mut self, thread: ThreadId, request: &Request, is_call: bool) -> Option<OpId> {
-        let process = &mut self.processes[self.threads[thread.0].process.0];
-        let (disk, files) = (&mut self.hosts[process.host.0].disk, &process.files);
-        let queued = process.pool.queue.iter().take(if is_call { QUEUED_RIVALS } else { 0 }).flatten();
-        let mut own: Option<Footprint> = None;
-        let mut rivals = Vec::new();
-        for job in process.pool.running.iter().chain(queued) {
-            let Some(theirs) = job.pending_request() else { continue };
-            if job.operation.ready > self.now || (only_looks(theirs) && only_looks(request)) {
-                continue;
-            }
-            if disk
-                .footprint(files, theirs)
-                .conflicts_with(own.get_or_insert_with(|| disk.footprint(files, request)))
-            {
-                rivals.push(job.operation.id);
-            }
-        }
-        rivals.into_iter().find(|&op| self.overtakes(thread, op))
-    }
-
-    fn overtakes(&mut self, thread: ThreadId, op: OpId) -> bool {
-        let pool = self.pool(thread);
-        let mut jobs = pool.running.iter_mut().chain(pool.queue.iter_mut().flatten());
-        let job = jobs.find(|job| job.operation.id == op).expect("the job is in the pool");
-        let nth = job.overtakes;
-        job.overtakes += 1;
-        self.ask_whether(thread, op, Question::Overtake, nth)
     }
 
     pub(crate) fn subject(&mut self, thread: ThreadId, request: &Request) -> String {
@@ -441,7 +312,7 @@ impl Kernel {
     /// Everything posted up to the moment that the loop looks.
     pub(crate) fn take_done(&mut self, thread: ThreadId) -> Vec<Job> {
         self.settle(thread, |kernel, line| kernel.job_candidates(thread, line));
-        self.threads[thread.0].is_signalled = false;
+        self.threads[thread.0].is_woken = false;
         take(&mut self.threads[thread.0].done)
     }
 

@@ -1,0 +1,225 @@
+//! File calls taking effect, for a job or for a synchronous caller.
+
+use std::borrow::Cow;
+
+use super::{Progress, Work};
+use crate::disk::{FileCopy, Reply, Request};
+use crate::{Errno, Footprint, Kernel, Note, OpId, ThreadId, Time, digest};
+
+/// A synchronous call repeated this often is a busy wait, which the pool's progress must end.
+const REPEATS_IN_A_SPIN: usize = 12;
+
+type Outcome = Result<Reply, Errno>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Party {
+    Pool,
+    Program,
+    /// Node itself, which no fault strikes.
+    System,
+}
+
+#[derive(Clone, Copy)]
+struct Caller {
+    party: Party,
+    thread: ThreadId,
+    /// A synchronous call has a name only when it is observed.
+    op: OpId,
+}
+
+impl Caller {
+    fn job(self) -> OpId {
+        if self.party == Party::Pool { self.op } else { OpId::default() }
+    }
+}
+
+impl Kernel {
+    /// A synchronous file call that no fault strikes, such as one that loads a module.
+    pub fn call(&mut self, thread: ThreadId, request: &Request) -> Outcome {
+        self.call_as(Party::System, thread, request)
+    }
+
+    /// A synchronous file call of the program's own.
+    pub fn call_from_program(&mut self, thread: ThreadId, request: &Request) -> Outcome {
+        self.call_as(Party::Program, thread, request)
+    }
+
+    /// A copy that would wait for ever for its source to grow back gives `EAGAIN`.
+    fn call_as(&mut self, party: Party, thread: ThreadId, request: &Request) -> Outcome {
+        if !self.pool(thread).running.is_empty() || self.pool(thread).is_held {
+            self.end_busy_wait(thread, request);
+            self.advance_pool(thread);
+        }
+        let is_named = self.observing && (self.has_pool(thread) || self.has_threads());
+        let op = if is_named { self.name_call(thread, request) } else { OpId::default() };
+        let mut copy = FileCopy::of(request);
+        let outcome = loop {
+            if let Some(outcome) = self.next_call(Caller { party, thread, op }, request, copy.as_deref_mut())
+            {
+                break outcome;
+            }
+            if copy.as_ref().is_some_and(|copy| copy.is_starved) && !self.finish_any_job(thread) {
+                break Err(Errno::EAGAIN);
+            }
+        };
+        if is_named {
+            self.remember(thread, &outcome);
+        }
+        outcome
+    }
+
+    fn name_call(&mut self, thread: ThreadId, request: &Request) -> OpId {
+        // A family of its own, so that being observed renames no other operation.
+        self.name(thread, "synchronous call", |kernel| {
+            format!("{} {}", request.name(), kernel.subject(thread, request))
+        })
+    }
+
+    fn end_busy_wait(&mut self, thread: ThreadId, request: &Request) {
+        let (call, (recent, repeats)) = (digest(request), &mut self.threads[thread.0].recent_calls);
+        if recent.contains(&call) {
+            *repeats += 1;
+        } else {
+            recent.rotate_right(1);
+            (recent[0], *repeats) = (call, 0);
+        }
+        if *repeats >= REPEATS_IN_A_SPIN {
+            self.finish_all_jobs(thread);
+        }
+    }
+
+    /// The write that the thread has just submitted takes its bytes from the program's buffer, whenever
+    /// it takes effect. Given the bytes submitted, `changed` returns the present ones if they differ.
+    pub fn lend_buffer(&mut self, thread: ThreadId, changed: impl Fn(&[u8]) -> Option<Vec<u8>> + 'static) {
+        let (newest, pool) = (self.threads[thread.0].newest_job, self.pool(thread));
+        let mut jobs = pool.running.iter_mut().chain(pool.queue.iter_mut().flatten());
+        jobs.rfind(|job| job.operation.id == newest).expect("it is in the pool").buffer =
+            Some(Box::new(changed));
+    }
+
+    pub(super) fn take_effect(&mut self, thread: ThreadId, op: OpId) {
+        while self.advance_job(thread, op) {}
+    }
+
+    /// Makes the job's next system call, and returns whether it has another to make now.
+    pub(super) fn advance_job(&mut self, thread: ThreadId, op: OpId) -> bool {
+        let job = self.job(thread, op);
+        if !matches!(job.progress, Progress::Waiting) {
+            return false;
+        }
+        job.progress = Progress::Imminent;
+        let (mut work, mut copy) = (std::mem::replace(&mut job.work, Work::Compute("")), job.copy.take());
+        if let (Work::Disk(Request::Write { data, .. }), Some(changed)) = (&mut work, job.buffer.take())
+            && let Some(present) = changed(data)
+        {
+            self.doubt("a buffer changes while it is being written to a file");
+            if !self.overtakes(thread, op) {
+                *data = present;
+            }
+        }
+        let outcome = match &work {
+            Work::Disk(request) => {
+                self.next_call(Caller { party: Party::Pool, thread, op }, request, copy.as_deref_mut())
+            }
+            Work::Compute(_) | Work::Lookup(..) => Some(Ok(Reply::Unit)),
+        };
+        let (job, is_done) = (self.job(thread, op), outcome.is_some());
+        let is_starved = !is_done && copy.as_ref().is_some_and(|copy| copy.is_starved);
+        if is_starved {
+            (job.operation.ready, job.effect_at) = (Time::NEVER, None);
+        }
+        (job.work, job.copy) = (work, copy.filter(|_| !is_done));
+        job.progress = outcome.map_or(Progress::Waiting, Progress::Done);
+        !is_done && !is_starved
+    }
+
+    /// Makes the request's next system call, and returns the request's outcome if that was its last.
+    fn next_call(
+        &mut self,
+        caller: Caller,
+        request: &Request,
+        copy: Option<&mut FileCopy>,
+    ) -> Option<Outcome> {
+        let Some(copy) = copy else { return Some(self.only_call(caller, request)) };
+        let outcome = (self.prepare(caller, &copy.next, copy.calls))
+            .and_then(|call| self.perform_on_disk(caller.thread, &call));
+        let outcome = copy.advance(outcome)?;
+        let is_noted = self.is_noted(caller);
+        let (disk, files) = self.storage(caller.thread);
+        let footprint = is_noted.then(|| disk.reach(files, request));
+        self.conclude(caller, request, footprint, &outcome);
+        Some(outcome)
+    }
+
+    fn only_call(&mut self, caller: Caller, request: &Request) -> Outcome {
+        let (request, is_noted) = (self.prepare(caller, request, 0)?, self.is_noted(caller));
+        let (disk, files) = self.storage(caller.thread);
+        let footprint = is_noted.then(|| disk.footprint(files, &request));
+        let outcome = self.perform_on_disk(caller.thread, &request);
+        self.conclude(caller, &request, footprint, &outcome);
+        outcome
+    }
+
+    fn is_noted(&self, caller: Caller) -> bool {
+        self.observing && caller.op != OpId::default()
+    }
+
+    fn is_exposed(&self, caller: Caller) -> bool {
+        caller.party != Party::System && self.has_disk_faults()
+    }
+
+    /// Lets jobs get ahead of a call, and faults strike it. Returns what is left of it.
+    fn prepare<'a>(
+        &mut self,
+        caller: Caller,
+        call: &'a Request,
+        nth: u32,
+    ) -> Result<Cow<'a, Request>, Errno> {
+        self.admit_overtakers(caller.thread, call, caller.party != Party::Pool);
+        let call = match self.is_exposed(caller) {
+            true => self.disturb(caller.thread, caller.job(), nth, call)?,
+            false => Cow::Borrowed(call),
+        };
+        if self.is_down(caller.thread) { Err(Errno::EIO) } else { Ok(call) }
+    }
+
+    fn perform_on_disk(&mut self, thread: ThreadId, call: &Request) -> Outcome {
+        let wall_clock = self.wall_clock(self.now).as_nanos();
+        let (disk, files) = self.storage(thread);
+        let outcome = disk.perform(files, call, wall_clock);
+        self.publish_notices(thread);
+        if matches!(call, Request::Write { .. } | Request::Truncate { .. }) {
+            self.retry_starved_copies();
+        }
+        outcome
+    }
+
+    fn retry_starved_copies(&mut self) {
+        let mut owners = Vec::new();
+        let jobs = self.processes.iter_mut().flat_map(|process| &mut process.pool.running);
+        for job in jobs.filter(|job| job.operation.ready == Time::NEVER) {
+            (job.operation.due, job.operation.ready) = (self.now, self.now);
+            owners.push(job.thread);
+        }
+        owners.into_iter().for_each(|owner| self.rouse(owner));
+    }
+
+    fn conclude(
+        &mut self,
+        caller: Caller,
+        request: &Request,
+        footprint: Option<Footprint>,
+        outcome: &Outcome,
+    ) {
+        if let Some(footprint) = footprint {
+            self.note(|_| Note::Effect {
+                op: caller.op,
+                footprint,
+                summary: crate::summary::of(request, outcome),
+            });
+        }
+        if outcome.is_ok() && self.is_exposed(caller) {
+            self.after_effect(caller.thread, caller.job(), request);
+        }
+    }
+}
