@@ -55,7 +55,7 @@ static bool eo_json_string(EoJsonScan *scan)
                 if (!eo_json_accept(scan, "0123456789abcdefABCDEF"))
                     return eo_json_fail(scan, "Bad Unicode escape in");
         } else if (!eo_json_accept(scan, "\"\\/bfnrt")) {
-            return eo_json_fail(scan, eo_json_peek(scan) < 0 ? NULL : "Bad escaped character in");
+            return eo_json_fail(scan, eo_json_peek(scan) < 0 || eo_json_peek(scan) > 0xff ? NULL : "Bad escaped character in");
         }
     }
     return true;
@@ -115,8 +115,9 @@ static void eo_put_json_position(EoJsonScan *scan, StringBuffer *message)
 {
     uint32_t line = 1, line_start = 0;
     for (uint32_t i = 0; i < scan->at; i++) {
-        if (string_get(scan->text, i) == '\n') {
-            line++;
+        int unit = string_get(scan->text, i);
+        if (unit == '\r' || unit == '\n') {
+            line += unit == '\r' || i == 0 || string_get(scan->text, i - 1) != '\r';
             line_start = i + 1;
         }
     }

@@ -3,6 +3,7 @@
 
 #define EO_SLOTS 256 // a ring, so that a depth misjudged after a backward jump does no harm
 #define EO_MAX_CHAIN 16
+#define EO_SECOND (1u << 31) // in a producer: the second of the two variables that `get_loc0_loc1` pushes
 
 // What is known at one position of the bytecode. Positions are stored plus one, so that 0 is unknown.
 typedef struct {
@@ -50,25 +51,31 @@ static int eo_follow_operands(EoListing *listing, int last)
         bool is_method_call = op == OP_call_method || op == OP_tail_call_method;
         instruction->operands[0] = EO_SLOT(op == OP_append ? 1 : pops - is_method_call);
         instruction->operands[1] = EO_SLOT(1);
-        if (pc + info->size > last)
-            return pc;
         uint32_t top = EO_SLOT(1);
         int kept = op == OP_get_field2 || op == OP_get_array_el2 || op == OP_dup;
         depth += kept - pops;
         for (int pushed = kept; pushed < info->n_push; pushed++, depth++)
-            EO_SLOT(0) = op == OP_dup ? top : pc + 1;
+            EO_SLOT(0) = op == OP_dup ? top : (pc + 1) | (op == OP_get_loc0_loc1 && pushed ? EO_SECOND : 0);
         int target = eo_jump_target(bytes, pc, info->fmt);
         if (target > pc && target <= last)
             listing->instructions[target].depth = depth + (op == OP_gosub);
         else if (target >= 0 && target < pc && info->n_pop == 0)
             listing->instructions[target].top = top;
+        if (pc + info->size > last)
+            return pc;
     }
 #undef EO_SLOT
 }
 
-// The variable that the instruction leaves on the stack.
-static JSAtom eo_variable_at(JSFunctionBytecode *code, const uint8_t *bytes)
+static uint32_t eo_position_of(uint32_t producer)
 {
+    return (producer & ~EO_SECOND) - 1;
+}
+
+// The variable that the producer leaves on the stack.
+static JSAtom eo_variable_at(JSFunctionBytecode *code, uint32_t producer)
+{
+    const uint8_t *bytes = code->byte_code_buf + eo_position_of(producer);
     int op = bytes[0], index;
     switch (short_opcode_info(op).fmt) {
     case OP_FMT_atom: return op == OP_get_var ? get_u32(bytes + 1) : JS_ATOM_NULL;
@@ -78,7 +85,9 @@ static JSAtom eo_variable_at(JSFunctionBytecode *code, const uint8_t *bytes)
     case OP_FMT_none_arg: index = (op - OP_get_arg0) % 4; break;
     case OP_FMT_loc: index = code->arg_count + get_u16(bytes + 1); break;
     case OP_FMT_loc8: index = code->arg_count + bytes[1]; break;
-    case OP_FMT_none_loc: index = code->arg_count + (op - OP_get_loc0) % 4; break;
+    case OP_FMT_none_loc:
+        index = code->arg_count + (op == OP_get_loc0_loc1 ? producer >= EO_SECOND : (op - OP_get_loc0) % 4);
+        break;
     default: return op == OP_undefined ? JS_ATOM_undefined : op == OP_null ? JS_ATOM_null : JS_ATOM_NULL;
     }
     return code->vardefs && index < code->arg_count + code->var_count ? code->vardefs[index].var_name : JS_ATOM_NULL;
@@ -96,9 +105,9 @@ static void eo_put_expression(EoListing *listing, StringBuffer *text, uint32_t p
         string_buffer_puts8(text, "(intermediate value)");
         return;
     }
-    const uint8_t *bytes = listing->code->byte_code_buf + producer - 1;
-    const uint32_t *operands = listing->instructions[producer - 1].operands;
-    JSAtom variable = eo_variable_at(listing->code, bytes);
+    const uint8_t *bytes = listing->code->byte_code_buf + eo_position_of(producer);
+    const uint32_t *operands = listing->instructions[eo_position_of(producer)].operands;
+    JSAtom variable = eo_variable_at(listing->code, producer);
     int op = bytes[0];
     if (variable != JS_ATOM_NULL) {
         eo_put_atom(listing->ctx, text, "", variable);
@@ -174,9 +183,8 @@ static void eo_name_operand(JSContext *ctx, JSStackFrame *frame)
     } else if (op == OP_to_object && (key = eo_first_key(code, pc)) != JS_ATOM_NULL) {
         eo_put_atom(ctx, &text, "Cannot destructure property '", key);
         string_buffer_puts8(&text, "' of '");
-        int producer = operand ? listing.code->byte_code_buf[operand - 1] : OP_nop;
-        bool is_parameter = producer >= OP_get_arg0 && producer <= OP_get_arg3 &&
-                            eo_variable_at(listing.code, listing.code->byte_code_buf + operand - 1) == JS_ATOM_NULL;
+        int producer = operand ? listing.code->byte_code_buf[eo_position_of(operand)] : OP_nop;
+        bool is_parameter = producer >= OP_get_arg0 && producer <= OP_get_arg3 && eo_variable_at(code, operand) == JS_ATOM_NULL;
         if (is_parameter)
             string_buffer_puts8(&text, "undefined");
         else

@@ -78,6 +78,7 @@ JSValue eo_host_import_meta(JSContext *ctx, uint32_t script);
 
 static inline bool eo_is_private(JSRuntime *rt, JSAtom atom);
 static int eo_set_private(JSContext *ctx, struct JSObject *object, JSAtom key, JSValue value);
+static int eo_settle_lazy(JSContext *ctx, JSValueConst object, JSAtom key);
 static JSValue eo_native_source(JSContext *ctx, JSValueConst function);
 
 static EoOwner eo_owner_of(JSRuntime *rt, JSAtom file);

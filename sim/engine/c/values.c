@@ -1,4 +1,4 @@
-// Reading and making values in ways that QuickJS's API lacks. Nothing here runs JavaScript.
+// Reading and making values in ways that QuickJS's API lacks.
 
 static inline bool eo_is_private(JSRuntime *rt, JSAtom atom)
 {
@@ -42,6 +42,19 @@ static JSValueConst eo_inherited_value(JSObject *object, JSAtom key)
     while (object && !find_own_property1(object, key))
         object = object->shape->proto;
     return object ? eo_own_value(object, key) : JS_UNINITIALIZED;
+}
+
+// Runs a getter from Rust's `lazy_getter`, which puts a value in its own place.
+static int eo_settle_lazy(JSContext *ctx, JSValueConst object, JSAtom key)
+{
+    JSProperty *property;
+    JSShapeProperty *found = find_own_property(&property, JS_VALUE_GET_OBJ(object), key);
+    JSObject *getter = found && (found->flags & JS_PROP_TMASK) == JS_PROP_GETSET ? property->u.getset.getter : NULL;
+    if (!getter || getter->class_id != JS_CLASS_C_CLOSURE || !getter->u.c_closure_record->magic)
+        return 0;
+    JSValue value = JS_GetProperty(ctx, object, key);
+    JS_FreeValue(ctx, value);
+    return JS_IsException(value) ? -1 : 0;
 }
 
 static bool eo_is_nonempty_string(JSValueConst value)

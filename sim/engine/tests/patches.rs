@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use everyorder_engine::{Call, JobKind, Js, Origin, Tracer};
+use everyorder_engine::{Attributes, Call, JobKind, Js, Origin, Tracer};
 
 /// Runs a script and its microtasks, then reads the global `out`.
 fn run(js: Js, source: &str) -> String {
@@ -252,8 +252,11 @@ fn wording() {
     for (source, message) in [
         ("null.x", "Cannot read properties of null (reading 'x')"),
         ("var o = { a: {} }; o.a.b(o ? 1 : 2)", "o.a.b is not a function"),
+        ("(() => { var a = 1, b = 2; a(b) })()", "a is not a function"),
+        ("((x, y) => { var a = {}, b = 'k'; a[b]() })()", "a[b] is not a function"),
         ("var n = 5; for (const x of n);", "n is not iterable"),
         ("var u; var { a } = u", "Cannot destructure property 'a' of 'u' as it is undefined."),
+        ("(() => { let x = 5; const [a] = x })()", "x is not iterable"),
         ("const c = 1; c = 2", "Assignment to constant variable."),
         (
             "'use strict'; Object.freeze({ a: 1 }).a = 2",
@@ -267,6 +270,11 @@ fn wording() {
             "JSON.parse('[1 2]')",
             "Expected ',' or ']' after array element in JSON at position 3 (line 1 column 4)",
         ),
+        (
+            r"JSON.parse('1\r\r\n\n 2')",
+            "Unexpected non-whitespace character after JSON at position 6 (line 4 column 2)",
+        ),
+        (r#"JSON.parse('"\\€"')"#, r#"Unexpected token '€', ""\€"" is not valid JSON"#),
         ("let q; let q", "Identifier 'q' has already been declared"),
         ("f(", "Unexpected end of input"),
     ] {
@@ -295,6 +303,17 @@ fn frozen_heap() {
     js.run_gc();
     assert!((frozen..frozen + 20_000).contains(&js.heap_size()));
     assert_eq!(run(js, "out = [Object.keys(old.shared), Object.keys(twin), old.young.self.a]"), "a,b,a,4");
+}
+
+#[test]
+fn lazy_properties() {
+    let js = Js::new();
+    let getter = js.lazy_getter(|call| call.ok(call.this().define("late", 7, Attributes::PLAIN)?));
+    js.global().define_accessor("late", getter, (), Attributes::PLAIN).unwrap();
+    assert_eq!(
+        run(js, "out = Object.values(Object.getOwnPropertyDescriptor(this, 'late'))"),
+        "7,true,true,true"
+    );
 }
 
 #[test]

@@ -35,7 +35,6 @@ unsafe extern "C" {
     pub fn eo_bytes(value: JSValue, len: *mut usize) -> *mut u8;
     pub fn eo_new_array_buffer(ctx: *mut JSContext, len: usize) -> JSValue;
     pub fn eo_view_buffer(value: JSValue, offset: *mut usize) -> JSValue;
-
     pub fn eo_view_extent(value: JSValue) -> u8;
     pub fn eo_alias_shared_buffer(ctx: *mut JSContext, shared: JSValue) -> JSValue;
 

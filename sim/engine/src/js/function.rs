@@ -123,10 +123,15 @@ impl Js {
 
     /// The collector does not look inside `body`, so a cycle through it is never freed.
     pub fn closure(self, name: &str, body: impl Fn(&Call) -> Result<Value> + 'static) -> Value {
-        self.boxed_closure(name, Box::new(body))
+        self.boxed_closure(name, Box::new(body), false)
     }
 
-    fn boxed_closure(self, name: &str, body: Closure) -> Value {
+    /// A getter that replaces its property with a value. Describing the property calls it first.
+    pub fn lazy_getter(self, body: impl Fn(&Call) -> Result<Value> + 'static) -> Value {
+        self.boxed_closure("get", Box::new(body), true)
+    }
+
+    fn boxed_closure(self, name: &str, body: Closure, is_lazy: bool) -> Value {
         let name = c_string(name);
         let body = Box::into_raw(Box::new(body)).cast();
         // SAFETY: both callbacks read the opaque pointer as the box that it is. The result is owned.
@@ -137,7 +142,7 @@ impl Js {
                 name.as_ptr(),
                 Some(drop_closure),
                 0,
-                0,
+                is_lazy.into(),
                 body,
             );
             self.allocated(function)

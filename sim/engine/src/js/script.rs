@@ -28,7 +28,6 @@ impl<'a> From<&'a str> for Origin<'a> {
 /// What source text is parsed as.
 pub(super) enum Goal<'a> {
     Script,
-
     Module,
     FunctionBody(&'a [&'a str]),
 }

@@ -132,17 +132,4 @@ impl Value {
             Chars::Utf16(units) => units.to_vec(),
         })
     }
-
-    /// `JSON.stringify(value)`.
-    pub fn to_json(&self) -> Result<Value> {
-        // SAFETY: the value is live and the result is owned.
-        unsafe {
-            self.js.check(ffi::JS_JSONStringify(
-                self.js.enter(),
-                self.raw,
-                ffi::JS_UNDEFINED,
-                ffi::JS_UNDEFINED,
-            ))
-        }
-    }
 }

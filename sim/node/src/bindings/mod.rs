@@ -24,6 +24,7 @@ pub mod messaging;
 pub mod module_wrap;
 mod modules;
 mod options;
+mod package_json;
 pub mod performance;
 mod pipe_wrap;
 pub mod process_methods;

@@ -1,4 +1,4 @@
-//! Finding and reading `package.json` files for both module loaders. Each path is read once. There is no
+//! Finding `package.json` files for both module loaders. Each path is read once. There is no
 //! compile cache.
 
 use std::cell::RefCell;
@@ -10,9 +10,8 @@ use percent_encoding::percent_decode_str;
 
 use super::fs::dispatch::perform;
 use super::inert::ignore;
+use super::package_json::{self, TYPE};
 
-/// Indexes into what the library gets for a package: name, main, type, imports, exports and path.
-const TYPE: u32 = 2;
 /// The index of `DISABLED` in `compileCacheStatus`.
 const COMPILE_CACHE_DISABLED: i32 = 3;
 
@@ -70,8 +69,7 @@ fn read(js: Js, path: &str, importer: &str) -> Result<Value> {
         return Ok(package.clone());
     }
     let package = match read_whole_file(js, path) {
-        Some(bytes) => parse(js, path, &String::from_utf8_lossy(&bytes)).map_err(|_| {
-            js.catch();
+        Some(bytes) => package_json::parse(js, path, &bytes).ok_or_else(|| {
             let message = format!("Invalid package config {path}{importer}.");
             js.throw_coded(ErrorKind::Error, "ERR_INVALID_PACKAGE_CONFIG", &message)
         })?,
@@ -89,25 +87,6 @@ fn read_whole_file(js: Js, path: &str) -> Option<Vec<u8>> {
     let read = perform(js, &Request::Read { fd, length: u32::MAX.into(), position: None });
     perform(js, &Request::Close { fd }).ok()?;
     if let Ok(Reply::Data(bytes)) = read { Some(bytes) } else { None }
-}
-
-fn parse(js: Js, path: &str, text: &str) -> Result<Value> {
-    let json = js.parse_json(text.trim_start_matches('\u{feff}'))?;
-    if !json.is_object() || json.is_array() {
-        return Err(js.throw_type_error("not an object"));
-    }
-    json.set_prototype(&js.null())?;
-    for name in ["name", "type"] {
-        if json.has(name)? && !json.get(name)?.is_string() {
-            return Err(js.throw_type_error("not a string"));
-        }
-    }
-    let text = |name| json.get(name).map(|value| js.value(Some(value).filter(Value::is_string)));
-    let map =
-        |name| json.get(name).and_then(|value| if value.is_object() { value.to_json() } else { text(name) });
-    let kind = json.get("type")?.as_string().filter(|kind| kind == "commonjs" || kind == "module");
-    let kind = js.string(kind.as_deref().unwrap_or("none"));
-    Ok(js.array([text("name")?, text("main")?, kind, map("imports")?, map("exports")?, js.string(path)]))
 }
 
 /// The package that `path` is in, or `undefined`; and the last place looked at. `node_modules` ends the search.
