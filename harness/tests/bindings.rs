@@ -120,6 +120,11 @@ fn what_node_has_and_the_engine_lacks_stops_the_run() {
         (module("0103015f00"), "gc"),
         (module("0503010401"), "64-bit"),
         ("new WebAssembly.Memory({ initial: 1, maximum: 1, shared: true })".into(), "shared"),
+        (
+            "const net = require('net'); new net.Socket({ fd: net.createServer().listen()._handle.fd })"
+                .into(),
+            "descriptor",
+        ),
         ("new WebAssembly.Tag({ parameters: [] })".into(), "Tag"),
         (
             "const list = new (require('net').BlockList)(); structuredClone(list).addAddress('::1', 'ipv6')"

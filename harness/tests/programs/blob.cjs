@@ -10,6 +10,11 @@ async function main() {
   const chunks = await Array.fromAsync(moved.pipeThrough(new DecompressionStream('gzip')));
   assert.equal(Buffer.concat(chunks).toString(), 'abcd');
 
+  let microtasks = 0;
+  const reading = new Blob([new Blob(['a', 'b']), new Blob([]), 'c']).arrayBuffer().then(() => microtasks);
+  while (++microtasks < 20) await Promise.resolve();
+  assert.equal(await reading, 7);
+
   const url = URL.createObjectURL(new Blob(['kept']));
   assert.equal(await resolveObjectURL(url).text(), 'kept');
   URL.revokeObjectURL(url);

@@ -28,4 +28,5 @@ assert.throws(() => atob('a'), { name: 'InvalidCharacterError' });
 assert.equal(transcode(Buffer.from('é€'), 'utf8', 'latin1').toString('latin1'), 'é?');
 assert.equal(transcode(Buffer.from('aé', 'latin1'), 'ascii', 'latin1').toString(), 'a?');
 assert.equal(Buffer.from('abc').lastIndexOf('', 9, 'utf16le'), 2);
+assert.throws(() => Buffer.alloc(3).utf8Slice(4, 5), { code: 'ERR_OUT_OF_RANGE' });
 console.log('ok');

@@ -38,6 +38,10 @@ for (const copy of [structuredClone(value), v8.deserialize(v8.serialize(value))]
 }
 assert.equal(v8.serialize({ a: [1, '€'] }).toString('hex'), 'ff0f6f220161410249026302ac202400027b01');
 for (let length = 0; length < 30; length++) assert.throws(() => v8.deserialize(v8.serialize(value).subarray(0, length)));
+assert.throws(() => v8.serialize(require('node:crypto').createSecretKey('a')), /Unserializable host object/);
+assert.throws(() => new v8.Deserializer(Buffer.of()).readDouble(), { message: 'ReadDouble() failed' });
+assert.throws(() => new v8.Deserializer(Buffer.from('\\')).readValue(), /Unable to deserialize/);
+assert.throws(() => new v8.Serializer().transferArrayBuffer(1, new SharedArrayBuffer(1)), TypeError);
 
 assert.throws(() => structuredClone({ f() {} }), { name: 'DataCloneError', message: 'f() {} could not be cloned.' });
 assert.deepEqual([...structuredClone(bytes, { transfer: [bytes.buffer] })], [1, 2, 3, 4]);

@@ -60,6 +60,23 @@ async function main() {
   assert.equal(hex(await subtle.decrypt(algorithm, secret, sealed)), hex(key));
   sealed[0] ^= 1;
   await assert.rejects(subtle.decrypt(algorithm, secret, sealed), { name: 'OperationError' });
+
+  const zeros = Buffer.alloc(16);
+  const late = crypto.createCipheriv('aes-128-gcm', zeros, zeros.subarray(4));
+  late.update('a');
+  assert.throws(() => late.setAAD(zeros), { code: 'ERR_CRYPTO_INVALID_STATE' });
+  late.final();
+  assert.equal(hex(late.getAuthTag()), '4057134504f2078a7cfaa386e4329965');
+  const unpadded = crypto.createDecipheriv('aes-128-cbc', zeros, zeros);
+  unpadded.update(zeros);
+  assert.equal(unpadded.setAutoPadding(false).final().length, 16);
+  assert.throws(() => crypto.createCipheriv('aes-128', zeros, zeros), { code: 'ERR_CRYPTO_UNKNOWN_CIPHER' });
+  assert.throws(() => crypto.hash('sha1', 'a', { outputLength: 3 }), /Output length 3 is invalid for sha1/);
+  const ended = crypto.createHash('sha1').end('a');
+  ended.read();
+  assert.throws(() => ended.update('b'), { code: 'ERR_CRYPTO_HASH_UPDATE_FAILED' });
+  crypto.createDecipheriv('aes-128-gcm', zeros, zeros).setAuthTag(zeros.subarray(8));
+  assert.equal((await require('node:events').once(process, 'warning'))[0].code, 'DEP0182');
   console.log('ok');
 }
 main();

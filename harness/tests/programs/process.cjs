@@ -27,6 +27,9 @@ assert.equal(process.argv[1], __filename);
 assert.ok(process.allowedNodeEnvironmentFlags.has('--no-warnings'));
 assert.equal(os.userInfo().uid, process.getuid());
 assert.equal(os.networkInterfaces().lo[0].cidr, '127.0.0.1/8');
+assert.throws(() => (process.versions.node = '1'), TypeError);
+const opened = require('node:fs').openSync(__filename);
+assert.throws(() => new (require('node:net').Socket)({ fd: opened }), { message: 'Unsupported fd type: FILE' });
 
 const keepAlive = setTimeout(assert.fail, 60_000);
 assert.equal(process.getActiveResourcesInfo().at(-1), 'Timeout');

@@ -21,4 +21,5 @@ assert.throws(() => new TextDecoder('utf-8', { fatal: true }).decode(Buffer.of(0
 });
 const japanese = new TextDecoder('shift_jis');
 assert.equal(japanese.decode(Buffer.of(0x82), { stream: true }) + japanese.decode(Buffer.of(0xa0)), 'あ');
+assert.throws(() => new TextDecoder().decode(1), { message: /^The "list" argument/ });
 console.log('ok');

@@ -12,4 +12,5 @@ assert.throws(() => new URL('nowhere'), { code: 'ERR_INVALID_URL', input: 'nowhe
 assert.equal(URL.canParse('/a', 'http://b'), true);
 assert.equal(domainToUnicode(domainToASCII('中文.com')), '中文.com');
 assert.equal(pathToFileURL('/a b/100%#?').href, 'file:///a%20b/100%25%23%3F');
+assert.equal(pathToFileURL('/a\x01b\x01').href, 'file:///a%01b');
 console.log('ok');

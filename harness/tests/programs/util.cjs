@@ -13,4 +13,11 @@ assert.equal((function here() { return getCallSites(1)[0].functionName; })(), 'h
 assert.deepEqual(parseEnv('# note\nexport B = "x\\ny" # tail\nA=1 #2'), { A: '1', B: 'x\ny' });
 assert.throws(() => assert.ok(!inspect), { message: /assert\.ok\(!inspect\)/ });
 assert.deepEqual(parseEnv('=A=1\n=\nB= \nC=2\nD="open  '), { '': '', A: '1', B: 'C=2', D: '"open' });
+
+// These members load on first use.
+const util = require('node:util');
+assert.equal(Object.getOwnPropertyDescriptor(globalThis, 'BroadcastChannel').value.name, 'BroadcastChannel');
+Object.create(util).parseArgs = 1;
+assert.equal(typeof util.parseArgs, 'function');
+assert.equal(typeof Object.freeze(util).MIMEType, 'function');
 console.log('ok');

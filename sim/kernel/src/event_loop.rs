@@ -129,7 +129,21 @@ impl<'a> Loop<'a> {
             let event = self.kernel().complete(job);
             self.deliver(event);
         }
-        for handle in wakeups {
+        let mut wakeups = wakeups.into_iter();
+        let ahead = self.kernel().threads[self.thread.0].wakeups_ahead;
+        self.visit_wakeups(wakeups.by_ref().take(ahead));
+        let woken = {
+            let mut kernel = self.kernel();
+            let thread = &mut kernel.threads[self.thread.0];
+            thread.wakeups_ahead = thread.wakeups.len();
+            take(&mut thread.woken_by_runtime)
+        };
+        self.wake_open(woken);
+        self.visit_wakeups(wakeups);
+    }
+
+    fn visit_wakeups(&mut self, handles: impl Iterator<Item = HandleId>) {
+        for handle in handles {
             if self.kernel().visit_wakeup(handle) {
                 self.deliver_to(handle, HandleEvent::Woken);
             }
@@ -139,9 +153,13 @@ impl<'a> Loop<'a> {
     /// `uv__signal_event`. A signal that is sent meanwhile waits for the next poll.
     fn serve_signals(&mut self) {
         let caught = take(&mut self.kernel().threads[self.thread.0].signals);
-        for watcher in caught {
-            if self.kernel().is_open(watcher) {
-                self.deliver_to(watcher, HandleEvent::Woken);
+        self.wake_open(caught);
+    }
+
+    fn wake_open(&mut self, handles: Vec<HandleId>) {
+        for handle in handles {
+            if self.kernel().is_open(handle) {
+                self.deliver_to(handle, HandleEvent::Woken);
             }
         }
     }

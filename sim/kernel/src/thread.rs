@@ -64,6 +64,10 @@ pub(crate) struct Thread {
     pub(crate) closing: Vec<HandleId>,
     /// The handles that share the pool's descriptor, in the order of the next walk.
     pub(crate) wakeups: VecDeque<HandleId>,
+    /// How many of those the walk visits ahead of Node's own wake-up handle, which is made with the loop.
+    pub(crate) wakeups_ahead: usize,
+    /// The handles that have been woken through Node's own.
+    pub(crate) woken_by_runtime: Vec<HandleId>,
     pub(crate) is_woken: bool,
     pub(crate) wakeup_passes: u32,
     /// The watchers of the signals that have been caught, in that order.
@@ -119,6 +123,8 @@ impl Kernel {
             pending: Vec::new(),
             closing: Vec::new(),
             wakeups: VecDeque::new(),
+            wakeups_ahead: 0,
+            woken_by_runtime: Vec::new(),
             is_woken: false,
             wakeup_passes: 0,
             signals: Vec::new(),

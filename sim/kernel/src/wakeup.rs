@@ -20,6 +20,14 @@ impl Kernel {
         }
     }
 
+    /// As [`Kernel::wake`], but the handle takes the turn of Node's own wake-up handle, the oldest of all.
+    pub fn wake_by_runtime(&mut self, id: HandleId) {
+        if let Some(&mut Handle { thread, .. }) = self.open_handle(id) {
+            self.threads[thread.0].woken_by_runtime.push(id);
+            self.wake_loop(thread);
+        }
+    }
+
     /// Wakes the handle once for this signal, after everything else in its poll.
     pub fn catch_signal(&mut self, watcher: HandleId) {
         if let Some(&mut Handle { thread, .. }) = self.open_handle(watcher) {

@@ -9,6 +9,8 @@ const END = 0;
 const CONTINUE = 1;
 const UNREADABLE = -22;
 const READ_SIZE = 65536;
+/** Stands for an empty blob inside another. It has nothing to give but its end. */
+const EMPTY_BLOB = new Uint8Array(0);
 
 /**
  * @typedef {{path: string, version: string, start: number, length: number}} FilePart
@@ -27,7 +29,8 @@ const versionOf = (/** @type {{size: number, mtimeMs: number}} */ stats) => `${s
 function openPart(part) {
   let done = 0;
   if (!('path' in part)) {
-    return (consume) => (done++ === 0 ? consume(CONTINUE, TypedArrayPrototypeSlice(part).buffer) : consume(END));
+    return (consume) =>
+      done++ === 0 && part !== EMPTY_BLOB ? consume(CONTINUE, TypedArrayPrototypeSlice(part).buffer) : consume(END);
   }
   const fs = require('fs');
   /** @type {number | undefined} */
@@ -120,6 +123,7 @@ binding.createBlob = (/** @type {(Uint8Array | Handle)[]} */ sources) => {
   for (let index = 0; index < sources.length; index++) {
     const source = sources[index];
     const added = source instanceof Handle ? source.parts : [source];
+    if (added.length === 0) ArrayPrototypePush(parts, EMPTY_BLOB);
     for (let part = 0; part < added.length; part++) ArrayPrototypePush(parts, added[part]);
   }
   return new Handle(parts);

@@ -6,7 +6,7 @@
 const { BigInt, Error, Number, ObjectAssign, TypeError, Uint8Array } = primordials;
 const { Buffer } = require('buffer');
 const { kClone, kDeserialize, markTransferMode } = require('internal/worker/js_transferable');
-const { CipherBase, Hash, Hmac, fillRandom, notSimulated, visitPool } = binding;
+const { CipherBase, Hash, Hmac, HostObject, fillRandom, notSimulated, visitPool } = binding;
 
 const JOB_IS_ASYNC = 0;
 const KEY_IS_SECRET = 0;
@@ -79,11 +79,12 @@ class KeyObjectHandle {
   }
 }
 
-class NativeKeyObject {
+class NativeKeyObject extends HostObject {
   #handle;
 
   /** @param {KeyObjectHandle} handle */
   constructor(handle) {
+    super();
     this.#handle = handle;
     markTransferMode(this, true, false);
   }

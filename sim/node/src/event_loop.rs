@@ -37,6 +37,7 @@ struct Loop {
     jobs: RefCell<BTreeMap<OpId, Job>>,
     listeners: RefCell<BTreeMap<HandleId, Listener>>,
     immediates: RefCell<VecDeque<Immediate>>,
+    from_threads: RefCell<Vec<Immediate>>,
     /// How many callback scopes are open. Only the outermost drains.
     depth: Cell<u32>,
     /// In the callback of a private job: how many jobs it has started.
@@ -107,6 +108,24 @@ pub(crate) fn set_immediate(js: Js, callback: impl FnOnce(Js) -> Result<()> + 's
     world::kernel(js).set_has_immediates(world::thread(js), true);
 }
 
+/// Node's thread-safe immediate: runs when the loop serves `signal` or in the check phase, whichever comes first.
+/// The listener of `signal` calls [`run_from_threads`] in a callback scope.
+pub(crate) fn set_immediate_from_thread(
+    js: Js,
+    signal: HandleId,
+    callback: impl FnOnce(Js) -> Result<()> + 'static,
+) {
+    js.state::<Loop>().from_threads.borrow_mut().push(Box::new(callback));
+    world::of(js).kernel.borrow_mut().wake_by_runtime(signal);
+}
+
+pub(crate) fn run_from_threads(js: Js) -> Result<()> {
+    for callback in js.state::<Loop>().from_threads.take() {
+        callback(js).unwrap_or_else(|_| report_uncaught(js));
+    }
+    Ok(())
+}
+
 pub(crate) fn has_native_immediates(js: Js) -> bool {
     !js.state::<Loop>().immediates.borrow().is_empty()
 }
@@ -163,16 +182,18 @@ impl NodeLoop {
         if js.steps() + turn * STEPS_IN_A_TURN > world.setup.limits.steps {
             world.finish(Ending::Hung { is_busy: true, handles: world.live_handles() });
         }
-        let has_natives = has_native_immediates(js);
+        let state = js.state::<Loop>();
+        let has_natives = has_native_immediates(js) || !state.from_threads.borrow().is_empty();
         // Node opens a scope here in every turn, which drains what a handled throw left behind.
         if has_natives || task_queue::has_work(js) || async_wrap::has_destroyed(js) {
             trace::begin(js, trace::Kind::Immediate);
             callback_scope(js, || {
                 async_wrap::report_destroyed(js);
-                for callback in js.state::<Loop>().immediates.take() {
+                // Those that are set meanwhile run too.
+                for callback in std::iter::from_fn(|| state.immediates.borrow_mut().pop_front()) {
                     callback(js).unwrap_or_else(|_| report_uncaught(js));
                 }
-                Ok(())
+                run_from_threads(js)
             });
         }
         timers::run_immediates(js, has_natives) || has_natives

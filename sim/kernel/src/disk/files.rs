@@ -80,6 +80,10 @@ impl Files {
         Ok(fd)
     }
 
+    pub fn is_reserved(&self, fd: Fd) -> bool {
+        matches!(self.table.get(&fd), Some(None))
+    }
+
     pub fn release(&mut self, fd: Fd) {
         if self.table.remove(&fd).is_some() && fd >= FIRST_FREE {
             self.gaps.insert(fd);

@@ -103,13 +103,6 @@ fn slice(call: &Call, encoding: Encoding) -> Result<Value> {
         return call.ok("");
     }
     let (start, end) = (index(call.arg(1), 0)?, index(call.arg(2), length)?);
-    if start > length {
-        return Err(js.throw_coded(
-            ErrorKind::Range,
-            "ERR_BUFFER_OUT_OF_BOUNDS",
-            "\"start\" is outside of buffer bounds",
-        ));
-    }
     call.arg(0).with_bytes(|bytes| match bytes.get(start..end.max(start)) {
         Some(bytes) => encoding.decode(js, bytes),
         None => Err(out_of_range(js, "Index out of range")),

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::slice;
 
-use everyorder_engine::{Call, ErrorKind, Js, Result, Value};
+use everyorder_engine::{Attributes, Call, ErrorKind, Js, Result, Value};
 use everyorder_kernel::Errno;
 use everyorder_kernel::disk::USER;
 
@@ -75,7 +75,7 @@ pub fn variables(js: Js) -> Result<&'static Value> {
     }
     let variables = js.object();
     for (name, value) in &world::program(js).env {
-        variables.set(name, value)?;
+        variables.define(name, value, Attributes::PLAIN)?;
     }
     Ok(known.get_or_init(|| variables))
 }

@@ -64,14 +64,14 @@ impl Inbox {
         channel.as_ref().map(others).unwrap_or_default()
     }
 
-    /// Leaves the channel for good, which closes the other end, and every port in an unread message.
+    /// Leaves the channel for good, which closes the other end, and what travels in an unread message.
     pub fn abandon(self: &Rc<Self>, js: Js) {
         let peers = self.peers();
         if let Some(channel) = self.channel.take() {
             peers.iter().filter(|_| !channel.is_broadcast).for_each(|peer| peer.push(js, None));
             channel.members.replace(peers);
         }
-        self.queue.take().into_iter().flatten().for_each(|message| message.abandon_ports(js));
+        self.queue.take().into_iter().flatten().for_each(|message| message.abandon(js));
     }
 }
 
@@ -303,7 +303,7 @@ fn post(call: &Call) -> Result<Value> {
         boot::process_object(js).call_method("emitWarning", (warning,))?;
     }
     if peers.is_empty() || is_circular {
-        message.abandon_ports(js);
+        message.abandon(js);
     } else {
         peers.iter().for_each(|peer| peer.push(js, Some(message.clone())));
     }

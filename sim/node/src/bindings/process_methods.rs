@@ -2,11 +2,11 @@
 //!
 //! The simulated machine reports fixed memory figures, and counts all virtual time as CPU time.
 
-use everyorder_engine::{Attributes, Call, ErrorKind, Js, Result, Value};
+use everyorder_engine::{Attributes, Call, ErrorKind, Js, Keys, Result, Value};
 use everyorder_kernel::disk::{Reply, Request};
 
 use super::inert::ignore;
-use super::{active, signal_wrap, uv, worker};
+use super::{active, performance, signal_wrap, uv, worker};
 use crate::trace::Place;
 use crate::{boot, library, shape, world};
 
@@ -38,13 +38,19 @@ pub fn prepare(process: &Value) -> Result<()> {
     process.set("title", "node")?;
     shape::complete(process, "process", shape::RELEASE)?;
     for (name, _) in shape::RELEASE {
-        set_read_only(process, name, process.get(*name)?)?;
+        set_read_only(process, name)?;
+    }
+    for table in [process.get("versions")?, process.get("release")?] {
+        table
+            .keys(Keys::ENUMERABLE)?
+            .iter()
+            .try_for_each(|name| set_read_only(&table, &name.to_string()?))?;
     }
     process.set("_rawDebug", js.function("_rawDebug", raw_debug))
 }
 
-fn set_read_only(process: &Value, name: &str, value: Value) -> Result<()> {
-    process.define(name, value, Attributes { writable: false, ..Attributes::PLAIN })
+fn set_read_only(object: &Value, name: &str) -> Result<()> {
+    object.define(name, object.get(name)?, Attributes { writable: false, ..Attributes::PLAIN })
 }
 
 /// `process.exitCode`.
@@ -66,7 +72,7 @@ pub fn create(js: Js) -> Result<Value> {
         ("cwd", |call| call.ok(world::kernel(call.js).files(world::thread(call.js)).cwd().to_owned())),
         ("chdir", change_directory),
         ("umask", umask),
-        ("uptime", |call| call.ok(nanoseconds(call.js) as f64 / 1e9)),
+        ("uptime", |call| call.ok(performance::uptime_nanoseconds(call.js) / 1e9)),
         ("cpuUsage", cpu_usage),
         ("threadCpuUsage", cpu_usage),
         ("resourceUsage", resource_usage),
@@ -120,7 +126,8 @@ fn patch_process_object(call: &Call) -> Result<Value> {
     let script = std::iter::once(&program.entry).chain(&program.args).filter(|_| worker::is_main_thread(js));
     process.set("argv", js.array(std::iter::once("node").chain(script.map(String::as_str))))?;
     process.set("execArgv", program.exec_args.clone())?;
-    set_read_only(process, "pid", js.value(PID))?;
+    process.define("pid", PID, Attributes::PLAIN)?;
+    set_read_only(process, "pid")?;
     process.set("ppid", PID - 1)?;
     process.set("debugPort", DEBUG_PORT)?;
     call.ok(process.set("execPath", EXEC_PATH)?)

@@ -32,7 +32,7 @@ pub fn create(js: Js) -> Result<Value> {
                 buffer::new(call.js, &call.this().unwrap::<Serializer>()?.writer.take_bytes())
             }),
             ("transferArrayBuffer", |call| {
-                let (id, buffer) = transferred(call)?;
+                let (id, buffer) = transferred(call, false)?;
                 write(call, |writer| writer.transfer(id, buffer))
             }),
             ("writeUint32", |call| {
@@ -67,20 +67,22 @@ pub fn create(js: Js) -> Result<Value> {
             ("readValue", |call| call.this().unwrap::<Reader>()?.value(&Methods(call.this()))),
             ("getWireFormatVersion", |call| call.ok(call.this().unwrap::<Reader>()?.version())),
             ("transferArrayBuffer", |call| {
-                let (id, buffer) = transferred(call)?;
+                let (id, buffer) = transferred(call, true)?;
                 call.this().unwrap::<Reader>()?.transfer(id.into(), buffer.clone());
                 call.ok(())
             }),
-            ("readUint32", |call| call.ok(call.this().unwrap::<Reader>()?.varint()? as u32)),
+            ("readUint32", |call| call.ok(read(call, "ReadUint32", Reader::varint)? as u32)),
             ("readUint64", |call| {
-                let number = call.this().unwrap::<Reader>()?.varint()?;
+                let number = read(call, "ReadUint64", Reader::varint)?;
                 call.ok(vec![(number >> 32) as u32, number as u32])
             }),
-            ("readDouble", |call| call.ok(call.this().unwrap::<Reader>()?.double()?)),
+            ("readDouble", |call| call.ok(read(call, "ReadDouble", Reader::double)?)),
             ("_readRawBytes", |call| {
-                let reader = call.this().unwrap::<Reader>()?;
-                let start = reader.position();
-                reader.raw(call.arg(0).to_usize()? as u64).and_then(|_| call.ok(start))
+                let length = call.arg(0).to_i64()? as u64;
+                call.ok(read(call, "ReadRawBytes", |reader| {
+                    let start = reader.position();
+                    reader.raw(length).map(|_| start)
+                })?)
             }),
         ],
     )?;
@@ -90,6 +92,11 @@ pub fn create(js: Js) -> Result<Value> {
 fn write(call: &Call, action: impl FnOnce(&Writer)) -> Result<Value> {
     action(&call.this().unwrap::<Serializer>()?.writer);
     call.ok(())
+}
+
+fn read<T>(call: &Call, name: &str, action: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
+    action(&*call.this().unwrap::<Reader>()?)
+        .map_err(|_| call.js.throw_error(ErrorKind::Error, &format!("{name}() failed")))
 }
 
 fn wrong_type(js: Js, message: &str) -> Thrown {
@@ -103,12 +110,12 @@ fn view_bytes(call: &Call, name: &str) -> Result<Vec<u8>> {
     call.arg(0).to_bytes()
 }
 
-fn transferred<'a>(call: &'a Call) -> Result<(u32, &'a Value)> {
-    let id = call.arg(0).to_u32()?;
-    if !call.arg(1).is_any_array_buffer() {
-        return Err(wrong_type(call.js, "arrayBuffer must be an ArrayBuffer"));
+fn transferred<'a>(call: &'a Call, may_be_shared: bool) -> Result<(u32, &'a Value)> {
+    match (call.arg(0).to_u32()?, call.arg(1).class(), may_be_shared) {
+        (id, Class::ArrayBuffer, _) | (id, Class::SharedArrayBuffer, true) => Ok((id, call.arg(1))),
+        (.., true) => Err(wrong_type(call.js, "arrayBuffer must be an ArrayBuffer or SharedArrayBuffer")),
+        (.., false) => Err(wrong_type(call.js, "arrayBuffer must be an ArrayBuffer")),
     }
-    Ok((id, call.arg(1)))
 }
 
 struct Methods<'a>(&'a Value);
@@ -145,8 +152,9 @@ impl WriteDelegate for Methods<'_> {
 }
 
 impl ReadDelegate for Methods<'_> {
-    fn read_host_object(&self, _: &Reader) -> Result<Value> {
-        let object = self.0.call_method("_readHostObject", ())?;
+    fn read_host_object(&self, reader: &Reader) -> Result<Value> {
+        let method = Some(self.0.get("_readHostObject")?).filter(Value::is_function);
+        let object = method.ok_or_else(|| reader.malformed())?.call(self.0, ())?;
         if object.is_object() {
             Ok(object)
         } else {

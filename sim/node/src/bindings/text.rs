@@ -68,13 +68,14 @@ fn encode_into(call: &Call, results: &Value) -> Result<Value> {
     call.ok(())
 }
 
-fn input(value: &Value) -> Result<&Value> {
+fn input<'a>(value: &'a Value, name: &str) -> Result<&'a Value> {
     if value.is_view() || value.is_any_array_buffer() {
         return Ok(value);
     }
-    let message =
-        "The \"input\" argument must be an instance of SharedArrayBuffer, ArrayBuffer or ArrayBufferView.";
-    Err(value.js().throw_coded(ErrorKind::Type, "ERR_INVALID_ARG_TYPE", message))
+    let message = format!(
+        "The \"{name}\" argument must be an instance of SharedArrayBuffer, ArrayBuffer or ArrayBufferView."
+    );
+    Err(value.js().throw_coded(ErrorKind::Type, "ERR_INVALID_ARG_TYPE", &message))
 }
 
 fn invalid_data(js: Js, encoding: &str) -> Thrown {
@@ -84,7 +85,7 @@ fn invalid_data(js: Js, encoding: &str) -> Thrown {
 
 fn decode_utf8(call: &Call) -> Result<Value> {
     let (keeps_bom, is_fatal) = (call.arg(1).is_true(), call.arg(2).is_true());
-    input(call.arg(0))?.with_bytes(|bytes| {
+    input(call.arg(0), "list")?.with_bytes(|bytes| {
         if is_fatal && str::from_utf8(bytes).is_err() {
             return Err(invalid_data(call.js, "utf-8"));
         }
@@ -115,7 +116,7 @@ fn get_converter(call: &Call) -> Result<Value> {
 
 fn decode(call: &Call) -> Result<Value> {
     let converter = call.arg(0).unwrap::<Converter>()?;
-    let (bytes, is_last) = (input(call.arg(1))?.to_bytes()?, call.arg(2).to_u32()? & FLUSH != 0);
+    let (bytes, is_last) = (input(call.arg(1), "input")?.to_bytes()?, call.arg(2).to_u32()? & FLUSH != 0);
     let mut decoder = converter.decoder.take().unwrap_or_else(|| match converter.flags & IGNORE_BOM {
         0 => converter.encoding.new_decoder_with_bom_removal(),
         _ => converter.encoding.new_decoder_without_bom_handling(),

@@ -128,7 +128,7 @@ fn format(call: &Call) -> Result<Value> {
 
 fn path_to_file_url(call: &Call) -> Result<Value> {
     let (path, is_windows, host) = (call.arg(0).to_string()?, call.arg(1).is_true(), call.arg(2).as_string());
-    let mut escaped = String::with_capacity(path.len());
+    let mut escaped = String::from("file://");
     for character in path.chars() {
         match character {
             '\\' if is_windows => escaped.push('/'),
@@ -138,8 +138,7 @@ fn path_to_file_url(call: &Call) -> Result<Value> {
             _ => escaped.push(character),
         }
     }
-    let mut url = Url::parse("file://", None).expect("the URL is valid");
-    let is_valid = url.set_pathname(Some(&escaped)).is_ok()
-        && (!is_windows || host.is_none() || url.set_hostname(host.as_deref()).is_ok());
+    let Ok(mut url) = Url::parse(escaped, None) else { return throw_invalid(call.js, &path, None) };
+    let is_valid = !is_windows || host.is_none() || url.set_hostname(host.as_deref()).is_ok();
     if is_valid { publish(call.js, &url) } else { throw_invalid(call.js, &path, host) }
 }

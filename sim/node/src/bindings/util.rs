@@ -2,7 +2,9 @@
 
 use everyorder_engine::{Attributes, Call, Class, Js, Keys, PromiseState, Result, Value};
 use everyorder_kernel::Time;
+use everyorder_kernel::disk::{FileKind, Reply, Request, Target};
 
+use super::fs::dispatch::perform;
 use super::types;
 use crate::{boot, library, world};
 
@@ -46,15 +48,22 @@ fn define_lazy_properties(call: &Call) -> Result<Value> {
     let (js, target, module) = (call.js, call.arg(0), call.arg(1));
     let attributes = Attributes { enumerable: call.arg(3).as_bool().unwrap_or(true), ..Attributes::PLAIN };
     for key in call.arg(2).to_vec()? {
-        let settle = {
-            let (target, key) = (target.clone(), key.clone());
-            move |value: Value| target.define(&key, &value, attributes).map(|()| value)
-        };
-        let getter = js.closure("get", {
-            let (settle, module, key) = (settle.clone(), module.clone(), key.clone());
-            move |call| settle(boot::require_builtin(call.js, &module.to_string()?)?.get(&key)?)
+        let getter = js.lazy_getter({
+            let (target, module, key) = (target.clone(), module.clone(), key.clone());
+            move |call| {
+                let value = boot::require_builtin(call.js, &module.to_string()?)?.get(&key)?;
+                // A frozen object keeps the getter.
+                target.define(&key, &value, attributes).unwrap_or_else(|_| drop(call.js.catch()));
+                Ok(value)
+            }
         });
-        let setter = js.closure("set", move |call| settle(call.arg(0).clone()));
+        let setter = js.closure("set", {
+            let (target, key) = (target.clone(), key.clone());
+            move |call| {
+                let attributes = if *call.this() == target { attributes } else { Attributes::PLAIN };
+                call.ok(call.this().define(&key, call.arg(0), attributes)?)
+            }
+        });
         target.define_accessor(&key, getter, setter, attributes)?;
     }
     call.ok(())
@@ -166,9 +175,19 @@ fn constructor_name(call: &Call) -> Result<Value> {
     }
 }
 
-/// The standard streams are files. The number is an index into `handleTypes` of `internal/util`.
+/// The number is an index into `handleTypes` of `internal/util`. The standard streams are files.
 fn guess_handle_type(call: &Call) -> Result<Value> {
     const FILE: u32 = 3;
     const UNKNOWN: u32 = 5;
-    call.ok(if (0..=2).contains(&call.arg(0).to_i32()?) { FILE } else { UNKNOWN })
+    let (js, fd) = (call.js, call.arg(0).to_i32()?);
+    if (0..=2).contains(&fd) {
+        return call.ok(FILE);
+    }
+    if world::kernel(js).files(world::thread(js)).is_reserved(fd) {
+        world::not_simulated(js, "opening a socket by its descriptor");
+    }
+    match perform(js, &Request::Stat(Target::Descriptor(fd))) {
+        Ok(Reply::Stat(stat)) if stat.kind != FileKind::Directory => call.ok(FILE),
+        _ => call.ok(UNKNOWN),
+    }
 }

@@ -7,11 +7,12 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use everyorder_engine::{Call, Js, Keys, Null, Result, Value};
-use everyorder_kernel::disk::{Fd, Request};
+use everyorder_engine::{Attributes, Call, Js, Keys, Null, Result, Value};
+use everyorder_kernel::disk::Fd;
 use everyorder_kernel::{HandleEvent, HandleId, ThreadId, Time};
 
 use super::atomics::Waiter;
+use super::fs::handle;
 use super::messaging::{self, Channel, Inbox, Port};
 use super::signal_wrap::Watchers;
 use super::{credentials, options, performance};
@@ -39,6 +40,8 @@ pub struct Process {
     pub broadcasts: RefCell<BTreeMap<String, Rc<Channel>>>,
     pub waiters: RefCell<Vec<Rc<Waiter>>>,
     pub signal_watchers: Watchers,
+    /// Set as its first thread boots.
+    pub started: OnceCell<Time>,
     last_thread_id: Cell<u32>,
 }
 
@@ -63,12 +66,16 @@ struct Worker {
     is_internal: bool,
     /// What it has opened with `fs.open` and not closed, if that is tracked.
     descriptors: Option<RefCell<BTreeSet<Fd>>>,
+    /// The descriptors of its open `FileHandle`s.
+    file_handles: RefCell<BTreeSet<Fd>>,
     limits: [f64; 4],
     program: Program,
     env_sharers: Option<EnvSharers>,
     inbox: Rc<Inbox>,
     /// On the parent's loop.
     exit_signal: HandleId,
+    /// The parent's object, until it is told of the exit.
+    resource: Cell<Option<Resource>>,
     is_referenced: Cell<bool>,
     thread: Cell<Option<ThreadId>>,
     /// Set once the thread has run.
@@ -133,11 +140,25 @@ fn parent_port(call: &Call) -> Result<Value> {
     call.ok(thread.parent_port.get())
 }
 
+fn tracked_descriptors(js: Js) -> Option<&'static RefCell<BTreeSet<Fd>>> {
+    js.state::<Thread>().worker.get()?.descriptors.as_ref()
+}
+
+/// Notes that a `FileHandle` has taken a descriptor, or given it up. A worker's are closed when it ends.
+pub fn track_file_handle(js: Js, fd: Fd, is_held: bool) {
+    if let Some(worker) = js.state::<Thread>().worker.get() {
+        let mut held = worker.file_handles.borrow_mut();
+        if is_held {
+            held.insert(fd)
+        } else {
+            held.remove(&fd)
+        };
+    }
+}
+
 /// Notes that `fs` has opened a descriptor, or is about to close one. A worker's are closed when it ends.
 pub fn track_descriptor(js: Js, fd: Fd, is_open: bool) -> Result<()> {
-    let Some(open) = js.state::<Thread>().worker.get().and_then(|worker| worker.descriptors.as_ref()) else {
-        return Ok(());
-    };
+    let Some(open) = tracked_descriptors(js) else { return Ok(()) };
     let problem = match is_open {
         true if !open.borrow_mut().insert(fd) => "opened in unmanaged mode twice",
         false if !open.borrow_mut().remove(&fd) => "closed but not opened in unmanaged mode",
@@ -166,7 +187,7 @@ pub fn share_env_change(call: &Call) -> Result<Value> {
     for &other in env_sharers(call.js).borrow().iter().filter(|&&other| other != call.js) {
         let variables = credentials::variables(other)?;
         match &value {
-            Some(value) => variables.set(&name, value)?,
+            Some(value) => variables.define(&name, value, Attributes::PLAIN)?,
             None => drop(variables.delete(&name)?),
         }
     }
@@ -202,13 +223,15 @@ fn construct(call: &Call) -> Result<Value> {
     let worker = object.wrap(Worker {
         id: process(js).last_thread_id.get(),
         name: call.arg(6).to_string()?,
-        descriptors: call.arg(4).is_true().then(RefCell::default),
+        descriptors: (call.arg(4).is_true() || tracked_descriptors(js).is_some()).then(RefCell::default),
+        file_handles: RefCell::default(),
         is_internal: call.arg(5).is_true(),
         limits: std::array::from_fn(limit),
         program,
         env_sharers: env.is_undefined().then(|| env_sharers(js).clone()),
         inbox,
         exit_signal,
+        resource: Cell::new(Some(resource)),
         is_referenced: Cell::new(true),
         thread: Cell::new(None),
         js: Cell::new(None),
@@ -217,10 +240,9 @@ fn construct(call: &Call) -> Result<Value> {
     object.set("messagePort", Port::open(js, outer)?)?;
     object.set("threadId", worker.id)?;
     object.set("threadName", &worker.name)?;
-    event_loop::listen(js, exit_signal, move |js, event| {
-        if let (HandleEvent::Woken, Some(code)) = (event, worker.exit_code.get()) {
-            world::kernel(js).close(exit_signal);
-            resource.call("onexit", (code, Null, Null));
+    event_loop::listen(js, exit_signal, |js, event| {
+        if matches!(event, HandleEvent::Woken) {
+            event_loop::callback_scope(js, || event_loop::run_from_threads(js));
         }
     });
     call.ok(())
@@ -295,11 +317,15 @@ impl Worker {
             process(js).waiters.borrow_mut().retain(|waiter| Some(waiter.thread) != self.thread.get());
             messaging::abandon_ports(js);
         }
-        for fd in self.descriptors.iter().flat_map(RefCell::take) {
-            // The parent may have closed it already.
-            let _ = world::kernel(actor).call(world::thread(actor), &Request::Close { fd });
+        for fd in self.descriptors.iter().flat_map(RefCell::take).chain(self.file_handles.take()) {
+            handle::close_abandoned(actor, fd);
         }
         self.inbox.abandon(actor);
-        world::kernel(actor).wake(self.exit_signal);
+        let (Some(resource), signal) = (self.resource.take(), self.exit_signal) else { return };
+        event_loop::set_immediate_from_thread(resource.object.js(), signal, move |js| {
+            world::kernel(js).close(signal);
+            resource.call("onexit", (code, Null, Null));
+            Ok(())
+        });
     }
 }

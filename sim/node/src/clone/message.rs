@@ -239,10 +239,12 @@ impl Message {
     }
 
     /// For a message that nobody will read.
-    pub fn abandon_ports(&self, js: Js) {
+    pub fn abandon(&self, js: Js) {
         for guest in &self.guests {
-            if let Guest::Port(inbox) = guest {
-                inbox.abandon(js);
+            match guest {
+                Guest::Port(inbox) => inbox.abandon(js),
+                Guest::File(fd) => handle::close_abandoned(js, *fd),
+                Guest::Object(_) => {}
             }
         }
     }

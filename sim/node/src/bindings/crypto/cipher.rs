@@ -1,21 +1,24 @@
 //! `CipherBase`: padding, tags and errors as OpenSSL has them, around the modes of AES.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use everyorder_engine::{Call, ErrorKind, Js, Native, Result, Thrown, Value};
 
 use super::modes::{self, Authenticator, BLOCK, Mode, Transform};
 use super::{bytes_of, with_input};
 use crate::bindings::buffer;
-use crate::world;
+use crate::{boot, world};
 
 const MODES: [(&str, Mode); 4] =
     [("cbc", Mode::Cbc), ("ctr", Mode::Ctr), ("ecb", Mode::Ecb), ("gcm", Mode::Gcm)];
 const KEY_BITS: [usize; 3] = [128, 192, 256];
 /// What `getCiphers` lists, a name on each line.
 const LISTED: &str = include_str!("../../../data/ciphers.txt");
-/// How the names of OpenSSL's ciphers begin.
-const FAMILIES: [&str; 7] = ["aes", "aria", "camellia", "chacha", "des", "id-", "sm4"];
+const SHORT_TAG_WARNING: &str = "Using AES-GCM authentication tags of less than 128 bits without specifying the \
+    authTagLength option when initializing decryption is deprecated.";
+
+#[derive(Default)]
+struct HasWarned(Cell<bool>);
 
 struct Cipher {
     mode: Mode,
@@ -35,7 +38,7 @@ struct Cipher {
 const METHODS: &[(&str, Native)] = &[
     ("update", |call| with_cipher(call, update)),
     ("final", |call| with_cipher(call, finish)),
-    ("setAuthTag", |call| with_cipher(call, set_tag)),
+    ("setAuthTag", set_tag),
     ("getAuthTag", |call| {
         with_cipher(call, |call, cipher| {
             call.ok(cipher.tag.as_ref().map(|tag| buffer::new(call.js, tag)).transpose()?)
@@ -49,8 +52,11 @@ const METHODS: &[(&str, Native)] = &[
     }),
     ("setAAD", |call| {
         with_cipher(call, |call, cipher| {
-            cipher.associated.extend(call.arg(0).to_bytes()?);
-            call.ok(cipher.mode == Mode::Gcm && !cipher.is_finished && cipher.ciphertext.is_empty())
+            let is_in_time = cipher.mode == Mode::Gcm && !cipher.is_finished && cipher.ciphertext.is_empty();
+            if is_in_time {
+                cipher.associated.extend(call.arg(0).to_bytes()?);
+            }
+            call.ok(is_in_time)
         })
     }),
 ];
@@ -86,7 +92,7 @@ fn construct(call: &Call) -> Result<Value> {
         *known == name || (*mode == Mode::Cbc && name == format!("aes{}", length * 8))
     };
     let Some((_, key_length, mode)) = suites().find(is_named) else {
-        if FAMILIES.iter().any(|family| name.starts_with(family)) {
+        if LISTED.lines().any(|listed| listed.eq_ignore_ascii_case(&name)) {
             world::not_simulated(js, &format!("the cipher {name}"));
         }
         return Err(js.throw_coded(ErrorKind::Error, "ERR_CRYPTO_UNKNOWN_CIPHER", "Unknown cipher"));
@@ -139,13 +145,21 @@ fn update(call: &Call, cipher: &mut Cipher) -> Result<Value> {
     buffer::new(call.js, &output)
 }
 
-fn set_tag(call: &Call, cipher: &mut Cipher) -> Result<Value> {
+fn set_tag(call: &Call) -> Result<Value> {
+    let state = call.this().unwrap::<RefCell<Cipher>>()?;
+    let mut cipher = state.borrow_mut();
     if cipher.mode != Mode::Gcm || cipher.is_finished || cipher.tag.is_some() {
         return call.ok(false);
     }
     let tag = call.arg(0).to_bytes()?;
     check_tag_length(call.js, tag.len(), cipher.tag_length)?;
+    let is_deprecated = tag.len() < BLOCK && cipher.tag_length.is_none();
     cipher.tag = Some(tag);
+    drop(cipher);
+    if is_deprecated && !call.js.state::<HasWarned>().0.replace(true) {
+        boot::process_object(call.js)
+            .call_method("emitWarning", (SHORT_TAG_WARNING, "DeprecationWarning", "DEP0182"))?;
+    }
     call.ok(true)
 }
 
@@ -167,7 +181,7 @@ fn finish(call: &Call, cipher: &mut Cipher) -> Result<Value> {
     if pads && cipher.encrypts {
         last.resize(BLOCK, (BLOCK - last.len()) as u8);
     }
-    if last.len() != if pads { BLOCK } else { 0 } {
+    if last.len() % BLOCK != 0 || (pads && last.is_empty()) {
         return Err(throw_openssl(js, "1C80006B", "wrong final block length")?);
     }
     (cipher.transform)(&mut last);

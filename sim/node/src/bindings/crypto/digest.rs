@@ -1,6 +1,6 @@
 //! Hashes, and what is built on any hash: HMAC, PBKDF2 and HKDF.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use everyorder_engine::{Call, ErrorKind, Js, Native, Result, Value};
 use hmac::digest::block_api::BlockSizeUser;
@@ -109,7 +109,16 @@ fn require(name: &Value) -> Result<&'static Algorithm> {
     find(name)?.ok_or_else(|| name.js().throw_coded(ErrorKind::Type, "ERR_CRYPTO_INVALID_DIGEST", &message))
 }
 
-type State = RefCell<Box<dyn Running>>;
+struct State {
+    running: RefCell<Box<dyn Running>>,
+    /// The library does not know this of a hash whose stream has ended.
+    is_finished: Cell<bool>,
+}
+
+fn begin(call: &Call, running: Box<dyn Running>) -> Result<Value> {
+    call.this().wrap(State { running: RefCell::new(running), is_finished: Cell::new(false) })?;
+    call.ok(())
+}
 
 pub const FUNCTIONS: &[(&str, Native)] = &[
     ("getHashes", |call| call.ok(call.js.array(LISTED.lines()))),
@@ -126,41 +135,43 @@ pub fn add_classes(js: Js, binding: &Value) -> Result<()> {
 }
 
 /// None of the simulated hashes has an output of variable length.
-fn check_output_length(running: &dyn Running, length: &Value) -> Result<()> {
-    if length.as_u32().is_none_or(|length| length as usize == running.result().len()) {
-        return Ok(());
-    }
-    let message = "error:030000B2:digital envelope routines::not XOF or invalid length";
-    Err(length.js().throw_coded(ErrorKind::Error, "ERR_OSSL_EVP_NOT_XOF_OR_INVALID_LENGTH", message))
+fn wrong_output_length(running: &dyn Running, length: &Value) -> Option<u32> {
+    length.as_u32().filter(|&length| length as usize != running.result().len())
 }
 
 fn start_hash(call: &Call) -> Result<Value> {
     let running = match call.arg(0).wrapped::<State>() {
-        Some(original) => original.borrow().duplicate(),
+        Some(original) => original.running.borrow().duplicate(),
         None => {
             let unknown = || call.js.throw_error(ErrorKind::Error, "Digest method not supported");
             (find(call.arg(0))?.ok_or_else(unknown)?.hash)()
         }
     };
-    check_output_length(&*running, call.arg(1))?;
-    call.this().wrap::<State>(RefCell::new(running))?;
-    call.ok(())
+    if wrong_output_length(&*running, call.arg(1)).is_some() {
+        let message = "error:030000B2:digital envelope routines::not XOF or invalid length";
+        return Err(call.js.throw_coded(ErrorKind::Error, "ERR_OSSL_EVP_NOT_XOF_OR_INVALID_LENGTH", message));
+    }
+    begin(call, running)
 }
 
 fn start_hmac(call: &Call) -> Result<Value> {
     let algorithm = require(call.arg(0))?;
-    call.this().wrap::<State>(RefCell::new((algorithm.hmac)(&bytes_of(call.arg(1))?)))?;
-    call.ok(())
+    begin(call, (algorithm.hmac)(&bytes_of(call.arg(1))?))
 }
 
 fn update(call: &Call) -> Result<Value> {
     let state = call.this().unwrap::<State>()?;
-    with_input(call.arg(0), call.arg(1), |bytes| state.borrow_mut().update(bytes))?;
+    if state.is_finished.get() {
+        return call.ok(false);
+    }
+    with_input(call.arg(0), call.arg(1), |bytes| state.running.borrow_mut().update(bytes))?;
     call.ok(true)
 }
 
 fn digest(call: &Call) -> Result<Value> {
-    let result = call.this().unwrap::<State>()?.borrow().result();
+    let state = call.this().unwrap::<State>()?;
+    state.is_finished.set(true);
+    let result = state.running.borrow().result();
     Encoding::parse(call.arg(0)).unwrap_or(Encoding::Buffer).decode(call.js, &result)
 }
 
@@ -170,7 +181,11 @@ fn one_shot(call: &Call) -> Result<Value> {
         return Err(call.js.throw_error(ErrorKind::Error, &message));
     };
     let mut running = (algorithm.hash)();
-    check_output_length(&*running, call.arg(6))?;
+    if let Some(length) = wrong_output_length(&*running, call.arg(6)) {
+        let name = call.arg(0).to_string()?;
+        let message = format!("Output length {length} is invalid for {name}, which does not support XOF");
+        return Err(call.js.throw_error(ErrorKind::Error, &message));
+    }
     with_input(call.arg(3), &call.js.undefined(), |bytes| running.update(bytes))?;
     Encoding::parse(call.arg(4)).unwrap_or(Encoding::Hex).decode(call.js, &running.result())
 }

@@ -25,6 +25,8 @@ pub fn create(js: Js) -> Result<Value> {
         ("visitPool", visit_pool),
         ("notSimulated", inert::not_simulated),
     ])?;
+    // A key is of this class, so that `v8.serialize` refuses it.
+    binding.set("HostObject", js.class("HostObject", inert::ignore, &[])?)?;
     binding.set_functions(digest::FUNCTIONS)?;
     digest::add_classes(js, &binding)?;
     cipher::add_to(js, &binding)?;
