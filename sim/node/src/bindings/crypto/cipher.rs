@@ -181,7 +181,7 @@ fn finish(call: &Call, cipher: &mut Cipher) -> Result<Value> {
     if pads && cipher.encrypts {
         last.resize(BLOCK, (BLOCK - last.len()) as u8);
     }
-    if last.len() % BLOCK != 0 || (pads && last.is_empty()) {
+    if !last.len().is_multiple_of(BLOCK) || (pads && last.is_empty()) {
         return Err(throw_openssl(js, "1C80006B", "wrong final block length")?);
     }
     (cipher.transform)(&mut last);
