@@ -15,7 +15,7 @@ const MOST_CHECKPOINTS: usize = 48;
 const CHECKPOINT_SPACING: Duration = Duration::from_micros(400);
 /// How many more are added where runs keep replaying a stretch longer than this share of a typical run.
 const MOST_SHORTCUTS: usize = 48;
-const SHORTCUT_SHARE: u32 = 16;
+const SHORTCUT_SHARE: u32 = 32;
 /// A search this short would not win back their cost.
 const RUNS_BEFORE_SHORTCUTS: u32 = 20;
 /// Of a very long ordinary run, only the start is kept for planning.

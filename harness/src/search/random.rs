@@ -21,6 +21,9 @@ const OUTCOMES_REMEMBERED: usize = 4_096;
 /// A search checks its own repeatability on this sample of its runs.
 const RUNS_BETWEEN_AUDITS: u64 = 101;
 const LONGEST_CHAIN: usize = 64;
+/// After this many rounds of the strategies, most runs leave a first part of the program alone.
+const EARLY_ROUNDS: u64 = 8;
+const LATE_STARTS_PERCENT: u32 = 70;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Strategy {
@@ -192,6 +195,15 @@ impl Random {
         let bounds = runner.target.setup.bounds;
         let mut planned =
             Schedule(self.departures(strategy, turn, novel, bounds.max_delay.as_micros().max(1), &mut dice));
+        let is_late = matches!(strategy, ReverseMany | HoldFew)
+            && round >= EARLY_ROUNDS
+            && !planned.0.is_empty()
+            && dice.percent(LATE_STARTS_PERCENT);
+        if is_late {
+            let position = |hold: Departure| runner.first_departure(&Schedule(vec![hold]));
+            let first = position(dice.pick(&planned.0));
+            planned.0.retain(|&hold| position(hold) >= first);
+        }
         let mut noise = self.noise(strategy, turn, bounds, &mut dice);
         let Faults { kinds, budget, .. } = &runner.target.setup.faults;
         if !kinds.is_empty() {
@@ -202,6 +214,7 @@ impl Random {
         noise.loss = 40;
         let start = match strategy {
             HoldOne | HoldFew | ReverseOne | SlowChain => runner.first_departure(&planned),
+            _ if is_late => runner.first_departure(&planned),
             _ => {
                 let (start, loaded) = (self.noise_start(strategy, round, &mut dice), runner.baseline.loaded);
                 // Loading packages again costs many runs' worth, so after the first round few runs do.
@@ -350,7 +363,12 @@ impl Random {
     /// first round it often starts later, which is faster and saves the budget for what comes late.
     fn noise_start(&self, strategy: Strategy, round: u64, dice: &mut Dice) -> usize {
         let survey = &self.survey;
-        let is_late = round > 0 && dice.percent(if round < 8 || strategy == Stalls { 40 } else { 70 });
+        let is_late = round > 0
+            && dice.percent(if round < EARLY_ROUNDS || strategy == Stalls {
+                40
+            } else {
+                LATE_STARTS_PERCENT
+            });
         match (strategy, survey.holdable.first(), survey.stalls.first()) {
             (Stalls, _, Some(_)) if is_late => dice.pick(&survey.stalls),
             (Stalls, _, Some(&first)) => first,
