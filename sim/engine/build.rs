@@ -83,6 +83,8 @@ fn compile(stock: &Path, out_dir: &Path) -> Result<()> {
         .define("_GNU_SOURCE", None)
         .define("NDEBUG", None)
         .flag("-fvisibility=hidden")
+        // Else a value is copied by one wide load, which has to wait for the two stores that wrote it.
+        .flag("-fno-tree-slp-vectorize")
         .opt_level(2)
         .debug(false)
         .warnings(false)

@@ -29,15 +29,6 @@ static EO_INLINE JSValue eo_atom_value(JSContext *ctx, JSAtom atom)
     return js_dup(JS_MKPTR(JS_TAG_STRING, ctx->rt->atom_array[atom]));
 }
 
-static EO_INLINE int eo_compare(JSContext *ctx, JSValue *sp, int op)
-{
-    double left, right;
-    if (!js_arith_to_float64(sp[-2], &left) || !js_arith_to_float64(sp[-1], &right))
-        return js_relational_slow(ctx, sp, op);
-    sp[-2] = js_bool(op == OP_lt ? left < right : op == OP_lte ? left <= right : op == OP_gt ? left > right : left >= right);
-    return 0;
-}
-
 static EO_INLINE int eo_to_bool(JSContext *ctx, JSValue value)
 {
     if (!JS_IsObject(value))
@@ -46,63 +37,73 @@ static EO_INLINE int eo_to_bool(JSContext *ctx, JSValue value)
     return true;
 }
 
-static EO_INLINE int eo_strict_equal(JSContext *ctx, JSValue *sp, bool negate)
+static EO_INLINE bool eo_as_number(JSValueConst value, double *number)
 {
-    JSValue left = sp[-2], right = sp[-1];
-    int tag = JS_VALUE_GET_TAG(right);
-    bool same_tag = JS_VALUE_GET_TAG(left) == tag, equal;
-    if (tag == JS_TAG_UNDEFINED || tag == JS_TAG_NULL)
-        equal = same_tag;
-    else if (tag == JS_TAG_BOOL)
-        equal = same_tag && JS_VALUE_GET_INT(left) == JS_VALUE_GET_INT(right);
-    else if (tag == JS_TAG_OBJECT || tag == JS_TAG_SYMBOL)
-        equal = same_tag && JS_VALUE_GET_PTR(left) == JS_VALUE_GET_PTR(right);
-    else if (tag == JS_TAG_STRING && same_tag && JS_VALUE_GET_STRING(left)->atom_type == JS_ATOM_TYPE_STRING &&
-             JS_VALUE_GET_STRING(right)->atom_type == JS_ATOM_TYPE_STRING)
-        equal = JS_VALUE_GET_PTR(left) == JS_VALUE_GET_PTR(right);
+    if (JS_VALUE_GET_TAG(value) == JS_TAG_INT)
+        *number = JS_VALUE_GET_INT(value);
+    else if (JS_VALUE_GET_TAG(value) == JS_TAG_FLOAT64)
+        *number = JS_VALUE_GET_FLOAT64(value);
     else
-        return js_strict_eq_slow(ctx, sp, negate);
-    JS_FreeValue(ctx, left);
-    JS_FreeValue(ctx, right);
-    sp[-2] = js_bool(equal != negate);
-    return 0;
+        return false;
+    return true;
 }
 
-static EO_INLINE bool eo_is_plain_array_key(JSObject *object, JSAtom key)
+// Negative if it takes more than a look.
+static EO_INLINE int eo_strictly_equal(JSValueConst left, JSValueConst right)
 {
-    return object->class_id == JS_CLASS_ARRAY && !__JS_AtomIsTaggedInt(key);
+    int tag = JS_VALUE_GET_TAG(right);
+    bool same_tag = JS_VALUE_GET_TAG(left) == tag;
+    double a, b;
+    if (same_tag && tag == JS_TAG_INT)
+        return JS_VALUE_GET_INT(left) == JS_VALUE_GET_INT(right);
+    if (tag == JS_TAG_UNDEFINED || tag == JS_TAG_NULL)
+        return same_tag;
+    if (tag == JS_TAG_BOOL)
+        return same_tag && JS_VALUE_GET_INT(left) == JS_VALUE_GET_INT(right);
+    if (tag == JS_TAG_OBJECT || tag == JS_TAG_SYMBOL)
+        return same_tag && JS_VALUE_GET_PTR(left) == JS_VALUE_GET_PTR(right);
+    if (tag == JS_TAG_STRING && same_tag) {
+        JSString *first = JS_VALUE_GET_STRING(left), *second = JS_VALUE_GET_STRING(right);
+        if (first->len != second->len || (first->atom_type == JS_ATOM_TYPE_STRING && second->atom_type == JS_ATOM_TYPE_STRING))
+            return first == second;
+        return js_string_eq(first, second);
+    }
+    if (JS_IsUndefined(left) || JS_IsNull(left) || JS_IsObject(left))
+        return false;
+    return eo_as_number(left, &a) && eo_as_number(right, &b) ? a == b : -1;
 }
 
-// The atom of a symbol, or null. A registered symbol's takes a search, so it counts as none.
-static EO_INLINE JSAtom eo_symbol_key(JSValueConst key)
+// Negative if it takes more than a look.
+static EO_INLINE int eo_loosely_equal(JSValueConst left, JSValueConst right)
 {
-    JSString *symbol = JS_VALUE_GET_PTR(key);
-    return JS_IsSymbol(key) && symbol->atom_type == JS_ATOM_TYPE_SYMBOL ? symbol->hash_next : JS_ATOM_NULL;
+    if (JS_IsNull(right) || JS_IsUndefined(right))
+        return JS_IsNull(left) || JS_IsUndefined(left);
+    return JS_VALUE_IS_BOTH_INT(left, right) ? JS_VALUE_GET_INT(left) == JS_VALUE_GET_INT(right) : -1;
 }
 
-// Takes the key's reference.
-static EO_INLINE JSValue eo_get_keyed(JSContext *ctx, JSValueConst object, JSValue key)
+// `apply` with a short array, which Node wraps around each check of an argument. Gives up with `JS_UNINITIALIZED`.
+static JSValue eo_apply(JSContext *ctx, JSValueConst function, JSValueConst this_val, JSValueConst list)
 {
-    JSAtom atom = eo_symbol_key(key);
-    if (atom == JS_ATOM_NULL || !JS_IsObject(object))
-        return JS_GetPropertyValue(ctx, object, key);
-    JSProperty *property;
-    JSShapeProperty *found = find_own_property(&property, JS_VALUE_GET_OBJ(object), atom);
-    JSValue value = found && !(found->flags & JS_PROP_TMASK) ? js_dup(property->u.value)
-                                                             : JS_GetPropertyInternal(ctx, object, atom, object, false);
-    JS_FreeValue(ctx, key);
-    return value;
+    JSValue arguments[8];
+    JSObject *array = JS_IsObject(list) ? JS_VALUE_GET_OBJ(list) : NULL;
+    if (!array || array->class_id != JS_CLASS_ARRAY || !array->fast_array || array->u.array.count > countof(arguments) ||
+        eo_strictly_equal(array->prop[0].u.value, js_int32(array->u.array.count)) != true)
+        return JS_UNINITIALIZED;
+    int count = array->u.array.count;
+    for (int i = 0; i < count; i++)
+        eo_store(&arguments[i], js_dup(array->u.array.u.values[i]));
+    JSValue result = eo_call(ctx, function, this_val, count, vc(arguments), 0);
+    for (int i = 0; i < count; i++)
+        JS_FreeValue(ctx, arguments[i]);
+    return result;
 }
 
-// Takes the references of the key and the value.
-static EO_INLINE int eo_set_keyed(JSContext *ctx, JSValueConst object, JSValue key, JSValue value)
+// Copies the top of the stack to below the top `depth` values.
+static EO_INLINE void eo_insert(JSValue *end, int depth)
 {
-    JSAtom atom = eo_symbol_key(key);
-    if (atom == JS_ATOM_NULL)
-        return JS_SetPropertyValue(ctx, object, key, value, JS_PROP_THROW_STRICT);
-    int status = JS_SetPropertyInternal2(ctx, object, atom, value, object, JS_PROP_THROW_STRICT);
-    JS_FreeValue(ctx, key);
-    return status;
+    for (int i = 0; i < depth; i++)
+        eo_store(end - i, end[-i - 1]);
+    eo_store(end - depth, js_dup(*end));
 }
 
 // `holder` is the receiver or one of its prototypes.

@@ -1,4 +1,11 @@
-// Releasing a value without a call, which the compiler will not arrange in a function as large as the interpreter.
+// Moving and releasing values, as the compiler will not arrange it in a function as large as the interpreter.
+
+// Word by word. One wide load would have to wait for the two stores that wrote the value.
+static EO_INLINE void eo_store(JSValue *slot, JSValue value)
+{
+    slot->u.uint64 = value.u.uint64;
+    slot->tag = value.tag;
+}
 
 static void js_free_value_rt(JSRuntime *rt, JSValue value);
 

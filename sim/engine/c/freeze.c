@@ -3,10 +3,20 @@
 
 // Finding the new atoms means reading them all, which is worth it only after this many.
 #define EO_ATOMS_WORTH_FREEZING 200
+#define EO_ROOM_IN_TABLES 2000
 
 bool eo_is_freeing(JSContext *ctx)
 {
     return ctx->rt->gc_phase != JS_GC_PHASE_NONE;
+}
+
+// A table that a run outgrows would be rebuilt in every run.
+static void eo_make_room_in_tables(JSRuntime *rt)
+{
+    while (rt->shape_hash_count + EO_ROOM_IN_TABLES > 2 * rt->shape_hash_size && !resize_shape_hash(rt, rt->shape_hash_bits + 1))
+        ;
+    while (rt->atom_count + EO_ROOM_IN_TABLES > rt->atom_count_resize && !JS_ResizeAtomHash(rt, rt->atom_hash_size * 2))
+        ;
 }
 
 void eo_freeze_heap(JSContext *ctx)
@@ -26,6 +36,7 @@ void eo_freeze_heap(JSContext *ctx)
     if (rt->atom_count < rt->eo.frozen_atoms + EO_ATOMS_WORTH_FREEZING)
         return;
     rt->eo.frozen_atoms = rt->atom_count;
+    eo_make_room_in_tables(rt);
     for (int i = 1; i < rt->atom_size; i++)
         if (!atom_is_free(rt->atom_array[i]) && EO_IS_COUNTED(rt->atom_array[i]))
             JS_REF_COUNT(rt->atom_array[i]) = EO_FROZEN_COUNT;

@@ -10,7 +10,7 @@ struct ValueSlot;
 
 // A frozen count starts in the middle of the uncounted range, since code that does not check makes it drift.
 #define EO_FROZEN_COUNT (1 << 30)
-#define EO_IS_COUNTED(block) (JS_REF_COUNT(block) < EO_FROZEN_COUNT / 2)
+#define EO_IS_COUNTED(block) __builtin_expect_with_probability(JS_REF_COUNT(block) < EO_FROZEN_COUNT / 2, true, 0.7)
 #define EO_RETAIN(block) (EO_IS_COUNTED(block) ? JS_REF_COUNT(block)++ : 0)
 // Whether that was the last reference.
 #define EO_RELEASE(block) (EO_IS_COUNTED(block) && --JS_REF_COUNT(block) <= 0)
@@ -30,8 +30,20 @@ typedef struct {
     uint32_t tag;
 } EoCause;
 
+// `to` is `from` with one more property. Both are counted.
+typedef struct {
+    struct JSShape *from, *to;
+    JSAtom key;
+    uint16_t flags;
+    uint16_t last_missed; // some bits of the hash of the last step that looked here in vain
+} EoShapeStep;
+
+// Small, since most runs write to every page of the table, which then has to be restored.
+#define EO_SHAPE_STEP_BITS 10
+
 // One for each runtime.
 typedef struct {
+    EoShapeStep shape_steps[1 << EO_SHAPE_STEP_BITS];
     JSValue continuation;
     bool user_code_ran;
     bool tracing;

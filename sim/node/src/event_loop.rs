@@ -10,6 +10,7 @@ use std::rc::Rc;
 use everyorder_engine::{Js, Result};
 use everyorder_kernel::disk::{Reply, Request};
 use everyorder_kernel::{Errno, Event, HandleEvent, HandleId, OpId, Program, Work};
+use rustc_hash::FxHashMap;
 
 use crate::bindings::async_wrap::{self, AsyncContext};
 use crate::bindings::{errors, task_queue, timers};
@@ -34,7 +35,7 @@ struct Job {
 
 #[derive(Default)]
 struct Loop {
-    jobs: RefCell<BTreeMap<OpId, Job>>,
+    jobs: RefCell<FxHashMap<OpId, Job>>,
     listeners: RefCell<BTreeMap<HandleId, Listener>>,
     immediates: RefCell<VecDeque<Immediate>>,
     from_threads: RefCell<Vec<Immediate>>,
@@ -67,7 +68,10 @@ pub(crate) fn submit(js: Js, work: Work, done: impl FnOnce(Js, Outcome) -> Resul
 }
 
 pub(crate) fn request_names(js: Js) -> Vec<&'static str> {
-    js.state::<Loop>().jobs.borrow().values().filter_map(|job| job.request_name).collect()
+    let mut names: Vec<_> =
+        js.state::<Loop>().jobs.borrow().values().filter_map(|job| job.request_name).collect();
+    names.sort_unstable();
+    names
 }
 
 /// libuv reads the variable with `atoi`.

@@ -50,6 +50,8 @@ pub(crate) fn boot_runtime(
     if booted.is_err() {
         world.finish(Ending::Crashed(format!("Node did not start: {}", js.catch_text())));
     }
+    // What Node's library holds by now is used on every callback and never freed.
+    js.freeze_heap();
     if was_open {
         world.chooser.open();
     }

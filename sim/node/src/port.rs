@@ -1,12 +1,14 @@
 //! The few things that cross the arena's wall: choices, notes, the project's files, input, output and the result.
 
 use std::cell::Cell;
+use std::collections::HashMap;
+use std::hash::Hash;
 use std::ops::Range;
 use std::rc::Rc;
 
-use everyorder_engine::{ask, pause};
+use everyorder_engine::{ask, glance, pause};
 use everyorder_kernel::disk::{Lower, LowerEntry};
-use everyorder_kernel::{Choice, Chooser, Note};
+use everyorder_kernel::{Choice, Chooser, Note, digest};
 
 use crate::watchdog::Watchdog;
 use crate::world::World;
@@ -20,8 +22,10 @@ pub(crate) struct Outside {
     pub(crate) notes: Vec<Note>,
     pub(crate) choice: Option<Choice>,
     pub(crate) reply: Reply,
-    pub(crate) run: Option<Run>,
+    pub(crate) run: Option<Box<Run>>,
     pub(crate) watchdog: Watchdog,
+    /// What [`remembered`] has worked out.
+    pub(crate) results: HashMap<u64, Vec<u8>>,
     /// How often a file of a package has been read.
     pub(crate) package_reads: usize,
 }
@@ -70,10 +74,10 @@ impl ChooserPort {
 impl Chooser for ChooserPort {
     fn choose(&mut self, choice: &Choice) -> u64 {
         let (true, Some(world)) = (self.0.is_open.get(), self.0.world.get()) else { return 0 };
-        ask(|outside: &mut Outside| outside.choice = Some(*choice));
+        glance(|outside: &mut Outside| outside.choice = Some(*choice));
         let reply = loop {
             pause();
-            let reply = ask(|outside: &mut Outside| outside.reply);
+            let reply = glance(|outside: &mut Outside| outside.reply);
             if !reply.precedes_snapshot {
                 break reply;
             }
@@ -124,6 +128,20 @@ impl Lower for ProjectPort {
     }
 }
 
+/// The result of slow `work` that depends on `inputs` alone. It is done outside the arena, once for all runs.
+pub(crate) fn remembered(inputs: &impl Hash, work: impl FnOnce() -> Vec<u8>) -> Vec<u8> {
+    const MOST_RESULTS: usize = 1_024;
+    const LONGEST_RESULT: usize = 1_024;
+    let key = digest(inputs);
+    ask(|outside: &mut Outside| {
+        let result = outside.results.get(&key).cloned().unwrap_or_else(work);
+        if outside.results.len() < MOST_RESULTS && result.len() <= LONGEST_RESULT {
+            outside.results.insert(key, result.clone());
+        }
+        result
+    })
+}
+
 pub(crate) fn has_printer() -> bool {
     ask(|outside: &mut Outside| outside.printer.is_some())
 }
@@ -140,7 +158,7 @@ pub(crate) fn print(descriptor: i32, bytes: &[u8]) {
 /// Hands the result over. The run is abandoned where it stands.
 pub(crate) fn finish(run: &Run) -> ! {
     loop {
-        ask(|outside: &mut Outside| outside.run = Some(run.clone()));
+        ask(|outside: &mut Outside| outside.run = Some(Box::new(run.clone())));
         pause();
     }
 }

@@ -46,6 +46,7 @@ impl Simulation {
             reply: Reply::default(),
             run: None,
             watchdog,
+            results: Default::default(),
             package_reads: 0,
         };
         Ok(Self { machine, outside })
@@ -63,10 +64,12 @@ impl Simulation {
         let pause = self.machine.run(&mut self.outside);
         self.outside.watchdog.toggle();
         self.outside.reply.is_fresh = false;
-        self.outside.notes.drain(..).for_each(|note| observer.note(note));
+        if !self.outside.notes.is_empty() {
+            self.outside.notes.drain(..).for_each(|note| observer.note(note));
+        }
         let lost = |ending| Progress::Ended(Box::new(Run::lost(ending)));
         match (pause, self.outside.run.take(), self.outside.choice.take()) {
-            (Pause::Paused, Some(run), _) => Progress::Ended(Box::new(run)),
+            (Pause::Paused, Some(run), _) => Progress::Ended(run),
             (Pause::Paused, None, Some(choice)) => Progress::Asks(choice),
             (Pause::OutOfMemory, ..) => lost(Ending::Limited { limit: Limit::Memory, at: None }),
             _ => lost(Ending::Crashed("the run stopped without a result".into())),

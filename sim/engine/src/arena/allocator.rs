@@ -49,18 +49,28 @@ fn owner(block: *mut u8) -> Option<*mut Heap> {
 
 /// # Safety
 /// `heap` is the attached heap.
-#[inline]
+#[inline(always)]
 unsafe fn allocate(heap: *mut Heap, layout: Layout) -> *mut u8 {
     // SAFETY: only this thread uses the attached heap, one call at a time.
     let block = unsafe { (*heap).allocate(layout) };
-    if block.is_null() && is_inside() {
-        // SAFETY: as above. The borrow ends before the call, which may allocate.
+    if block.is_null() {
+        // SAFETY: the caller's promise.
+        unsafe { end_if_inside(heap) };
+    }
+    block
+}
+
+/// # Safety
+/// `heap` is the attached heap, which is full.
+#[cold]
+unsafe fn end_if_inside(heap: *mut Heap) {
+    if is_inside() {
+        // SAFETY: only this thread uses the heap. The borrow ends before the call, which may allocate.
         if let Some(last_words) = unsafe { (*heap).open_reserve() } {
             last_words();
         }
         machine::out_of_memory();
     }
-    block
 }
 
 /// Has the running machine call `last_words` when its heap is full, with a little memory to spare.
@@ -77,10 +87,14 @@ static ROUTER: Router = Router;
 
 // SAFETY: each block goes back to the allocator that it came from, which its address tells.
 unsafe impl GlobalAlloc for Router {
-    #[inline]
+    #[inline(always)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's layout is passed on as it is.
-        unsafe { current().map_or_else(|| System.alloc(layout), |heap| allocate(heap, layout)) }
+        match current() {
+            // SAFETY: this is the attached heap.
+            Some(heap) => unsafe { allocate(heap, layout) },
+            // SAFETY: the caller's layout is passed on as it is.
+            None => unsafe { System.alloc(layout) },
+        }
     }
 
     #[inline]

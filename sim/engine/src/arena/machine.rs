@@ -12,7 +12,7 @@ use corosensei::{Coroutine, Yielder};
 
 use super::fiber::StackRange;
 use super::heap::Heap;
-use super::mapping::{Access, Mapping, allow, page_size};
+use super::mapping::{Access, Mapping, allow, page_size, prefer_large_pages};
 use super::pages::{Image, Pages};
 use super::{allocator, fault};
 
@@ -74,6 +74,7 @@ impl<H: Any> Machine<H> {
             Mapping::new(STACK_SIZE + heap_limit.next_multiple_of(page) + page + super::heap::RESERVE)?;
         let stack = memory.range().start..memory.range().start + STACK_SIZE;
         let heap = stack.end..memory.range().end;
+        prefer_large_pages(heap.clone());
         let control = (stack.end - size_of::<Control>()) as *mut Control;
         let entry: *const dyn Fn() = &*start;
         let body = Body::with_stack(StackRange(stack.start..control as usize), move |yielder, ()| {
@@ -212,11 +213,23 @@ pub fn outside<R: Clone>(work: impl FnOnce() -> R) -> R {
 
 /// Like [`outside`], with the host that was passed to [`Machine::run`].
 pub fn ask<H: Any, R: Clone>(question: impl FnOnce(&mut H) -> R) -> R {
-    outside(|| {
-        let mut host = HOST.take().expect("a machine is running, and is not asking already");
-        // SAFETY: `run` holds the host's borrow, and taking the pointer keeps this use exclusive.
-        let answer = question(unsafe { host.as_mut() }.downcast_mut().expect("the machine's host type"));
-        HOST.set(Some(host));
-        answer
-    })
+    outside(|| with_host(question))
+}
+
+/// Like [`ask`], but stays on the caller's stack. For reading or writing a few fields.
+#[inline]
+pub fn glance<H: Any, R: Copy>(question: impl FnOnce(&mut H) -> R) -> R {
+    let was_inside = allocator::set_inside(false);
+    let answer = with_host(question);
+    allocator::set_inside(was_inside);
+    answer
+}
+
+#[inline]
+fn with_host<H: Any, R>(question: impl FnOnce(&mut H) -> R) -> R {
+    let mut host = HOST.take().expect("a machine is running, and is not asking already");
+    // SAFETY: `run` holds the host's borrow, and taking the pointer keeps this use exclusive.
+    let answer = question(unsafe { host.as_mut() }.downcast_mut().expect("the machine's host type"));
+    HOST.set(Some(host));
+    answer
 }

@@ -47,6 +47,17 @@ pub(super) unsafe fn allow(range: Range<usize>, access: Access) {
     assert_eq!(status, 0, "cannot change the protection of the arena");
 }
 
+/// Filling a large page costs less than the 512 faults of its small ones. The system is free to decline.
+pub(super) fn prefer_large_pages(range: Range<usize>) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the advice changes no contents.
+    unsafe {
+        libc::madvise(range.start as *mut _, range.len(), libc::MADV_HUGEPAGE)
+    };
+    #[cfg(not(target_os = "linux"))]
+    drop(range);
+}
+
 pub(super) fn page_size() -> usize {
     // SAFETY: `sysconf` reads a constant of the system.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }

@@ -1,10 +1,10 @@
 //! Runtimes and their contexts. Neither is ever freed: a run is abandoned with its arena.
 
-use std::any::{Any, TypeId};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::{c_int, c_void};
 use std::ptr::{self, NonNull};
 
+use super::states::States;
 use super::value::status;
 use super::{Hooks, Result, Tracer, Value, ffi, hooks, object};
 
@@ -29,7 +29,7 @@ impl Eq for Js {}
 /// What the contexts of one runtime share.
 #[derive(Default)]
 pub(super) struct Runtime {
-    states: RefCell<Vec<(TypeId, &'static dyn Any)>>,
+    pub states: States,
     pub hooks: Cell<Hooks>,
     pub tracer: Cell<Option<Tracer>>,
     /// Borrowed while Rust holds a slice of some buffer, which JavaScript could otherwise detach.
@@ -130,29 +130,6 @@ impl Js {
         self.0.runtime
     }
 
-    /// This runtime's one value of type `T`, made on first use.
-    pub fn state<T: Default + 'static>(self) -> &'static T {
-        self.try_state().unwrap_or_else(|| self.set_state(T::default()))
-    }
-
-    /// This runtime's value of type `T`, if it has one.
-    pub fn try_state<T: 'static>(self) -> Option<&'static T> {
-        // SAFETY: the reference ends before anything can change the list. A guard would write to its page.
-        let states = unsafe { self.runtime().states.try_borrow_unguarded() }.ok()?;
-        let state = states.iter().find(|(id, _)| *id == TypeId::of::<T>())?.1;
-        // SAFETY: `set_state` stores each value beside its own type's id.
-        Some(unsafe { &*ptr::from_ref(state).cast() })
-    }
-
-    /// Sets the value that `state` and `try_state` find from now on.
-    pub fn set_state<T: 'static>(self, state: T) -> &'static T {
-        let state: &'static T = Box::leak(Box::new(state));
-        let mut states = self.runtime().states.borrow_mut();
-        states.retain(|(id, _)| *id != TypeId::of::<T>());
-        states.push((TypeId::of::<T>(), state));
-        state
-    }
-
     pub fn global(self) -> Value {
         // SAFETY: the context is live and the result is owned.
         unsafe { self.own(ffi::JS_GetGlobalObject(self.raw())) }
@@ -192,7 +169,7 @@ impl Js {
         unsafe { ffi::JS_RunGC(self.raw_runtime()) }
     }
 
-    /// Keeps all that is now alive for good, so that using it changes no reference count. Call it before a snapshot.
+    /// Keeps all that is now alive for good, so that using it changes no reference count and dirties no page.
     pub fn freeze_heap(self) {
         // SAFETY: the context is live.
         unsafe { ffi::eo_freeze_heap(self.raw()) }

@@ -1,9 +1,9 @@
 //! The ids and hooks of `async_hooks`, and the context that a native resource gives its callbacks.
 //! A resource is never reported as destroyed by the garbage collector.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
-use everyorder_engine::{Call, IntoArgs, Js, Result, Value};
+use everyorder_engine::{Attributes, Call, Fields, IntoArgs, Js, Result, Value};
 
 use super::inert::ignore;
 use crate::event_loop;
@@ -23,10 +23,10 @@ const DEFAULT_TRIGGER_ID: usize = 3;
 
 struct Ids {
     binding: Value,
-    counts: Value,
-    ids: Value,
+    counts: Fields<u32>,
+    ids: Fields<f64>,
     /// The pair of ids that each open scope hides. It is replaced when it grows.
-    stack: RefCell<Value>,
+    stack: RefCell<Fields<f64>>,
     /// The resource of each open scope that the library opened, and of each that Rust opened.
     library_resources: Value,
     native_resources: RefCell<Vec<(usize, Value)>>,
@@ -52,20 +52,20 @@ pub fn create(js: Js) -> Result<Value> {
     ])?;
     let state = js.set_state(Ids {
         binding: binding.clone(),
-        counts: js.typed_array::<u32>(9)?,
-        ids: js.typed_array_from(&[0.0, 0.0, 1.0, -1.0])?,
-        stack: RefCell::new(js.typed_array::<f64>(32)?),
+        counts: js.fields(&[0; 9])?,
+        ids: js.fields(&[0.0, 0.0, 1.0, -1.0])?,
+        stack: RefCell::new(js.fields(&[0.0; 32])?),
         library_resources: js.array::<Value>([]),
         native_resources: RefCell::default(),
         hooks: OnceCell::new(),
         promise_hooks: RefCell::default(),
         destroyed: RefCell::default(),
     });
-    state.counts.set_element(CHECK, 1u32);
+    state.counts[CHECK].set(1);
     binding
-        .with("async_hook_fields", &state.counts)?
-        .with("async_id_fields", &state.ids)?
-        .with("async_ids_stack", &*state.stack.borrow())?
+        .with("async_hook_fields", &state.counts.array)?
+        .with("async_id_fields", &state.ids.array)?
+        .with("async_ids_stack", &state.stack.borrow().array)?
         .with("execution_async_resources", &state.library_resources)
 }
 
@@ -75,30 +75,30 @@ impl Ids {
     }
 
     fn count(&self, index: usize) -> usize {
-        self.counts.element::<u32>(index).unwrap_or(0) as usize
+        self.counts[index].get() as usize
     }
 
     fn id(&self, index: usize) -> f64 {
-        self.ids.element(index).unwrap_or(0.0)
+        self.ids[index].get()
     }
 
     fn set_current(&self, depth: usize, execution: f64, trigger: f64) {
-        self.counts.set_element(STACK_LENGTH, depth as u32);
-        self.ids.set_element(EXECUTION_ID, execution);
-        self.ids.set_element(TRIGGER_ID, trigger);
+        self.counts[STACK_LENGTH].set(depth as u32);
+        self.ids[EXECUTION_ID].set(execution);
+        self.ids[TRIGGER_ID].set(trigger);
     }
 
     fn push(&self, execution: f64, trigger: f64) -> Result<()> {
         let depth = self.count(STACK_LENGTH);
         let mut stack = self.stack.borrow_mut();
-        if stack.element::<f64>(2 * depth + 1).is_none() {
-            let larger = stack.js().typed_array::<f64>(6 * depth)?;
-            stack.copy_bytes(0, &larger, 0, usize::MAX)?;
-            self.binding.set("async_ids_stack", &larger)?;
-            *stack = larger;
+        if 2 * depth >= stack.len() {
+            let mut larger: Vec<f64> = stack.iter().map(Cell::get).collect();
+            larger.resize(6 * depth, 0.0);
+            *stack = self.binding.js().fields(&larger)?;
+            self.binding.define("async_ids_stack", &stack.array, Attributes::PLAIN)?;
         }
-        stack.set_element(2 * depth, self.id(EXECUTION_ID));
-        stack.set_element(2 * depth + 1, self.id(TRIGGER_ID));
+        stack[2 * depth].set(self.id(EXECUTION_ID));
+        stack[2 * depth + 1].set(self.id(TRIGGER_ID));
         self.set_current(depth + 1, execution, trigger);
         Ok(())
     }
@@ -106,7 +106,7 @@ impl Ids {
     /// Returns whether any scope is still open. A handled uncaught error may have closed them all.
     fn pop(&self) -> bool {
         let Some(depth) = self.count(STACK_LENGTH).checked_sub(1) else { return false };
-        let hidden = |offset| self.stack.borrow().element(2 * depth + offset).unwrap_or(0.0);
+        let hidden = |offset: usize| self.stack.borrow().get(2 * depth + offset).map_or(0.0, Cell::get);
         self.set_current(depth, hidden(0), hidden(1));
         self.native_resources.borrow_mut().retain(|(opened_at, _)| *opened_at < depth);
         depth > 0
@@ -191,7 +191,7 @@ impl AsyncContext {
     pub fn new(js: Js, provider: &str, object: &Value) -> Self {
         let ids = Ids::of(js);
         let id = ids.id(ID_COUNTER) + 1.0;
-        ids.ids.set_element(ID_COUNTER, id);
+        ids.ids[ID_COUNTER].set(id);
         let trigger =
             Some(ids.id(DEFAULT_TRIGGER_ID)).filter(|id| *id >= 0.0).unwrap_or(ids.id(EXECUTION_ID));
         ids.emit(INIT, "init", (id, provider, trigger, object));

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 
-use everyorder_engine::{Call, Js, Rejection, Result, Value};
+use everyorder_engine::{Call, Fields, Js, Rejection, Result, Value};
 
 use super::errors;
 use crate::boot;
@@ -12,7 +12,7 @@ const HAS_REJECTION: usize = 1;
 
 struct Queue {
     /// The library's two flags.
-    tick_info: Value,
+    tick_info: Fields<u8>,
     run_ticks: OnceCell<Value>,
     on_rejection: OnceCell<Value>,
     is_running_microtasks: Cell<bool>,
@@ -26,13 +26,13 @@ impl Queue {
     }
 
     fn has(&self, flag: usize) -> bool {
-        self.tick_info.element::<u8>(flag) == Some(1)
+        self.tick_info[flag].get() == 1
     }
 }
 
 pub fn create(js: Js) -> Result<Value> {
     let queue = js.set_state(Queue {
-        tick_info: js.typed_array::<u8>(2)?,
+        tick_info: js.fields(&[0; 2])?,
         run_ticks: OnceCell::new(),
         on_rejection: OnceCell::new(),
         is_running_microtasks: Cell::new(false),
@@ -44,7 +44,7 @@ pub fn create(js: Js) -> Result<Value> {
         ("setTickCallback", |call| call.ok(Queue::of(call.js).run_ticks.get_or_init(|| call.arg(0).clone()))),
         ("setPromiseRejectCallback", set_rejection_callback),
     ])?
-    .with("tickInfo", &queue.tick_info)
+    .with("tickInfo", &queue.tick_info.array)
 }
 
 pub fn async_context_frame(js: Js) -> Result<Value> {

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use everyorder_engine::{Call, Js, Result, Value};
+use everyorder_engine::{Call, Fields, Js, Result, Value};
 use everyorder_kernel::Time;
 
 use crate::{boot, event_loop, world};
@@ -13,14 +13,13 @@ const REFERENCED: usize = 1;
 const HAS_OUTSTANDING: usize = 2;
 
 struct Timers {
-    immediate_info: Value,
+    immediate_info: Fields<u32>,
     /// `processImmediate` and `processTimers`.
     callbacks: OnceCell<[Value; 2]>,
 }
 
 pub fn create(js: Js) -> Result<Value> {
-    let timers =
-        js.set_state(Timers { immediate_info: js.typed_array::<u32>(3)?, callbacks: OnceCell::new() });
+    let timers = js.set_state(Timers { immediate_info: js.fields(&[0; 3])?, callbacks: OnceCell::new() });
     js.functions(&[
         ("setupTimers", |call| {
             let callbacks = [call.arg(0).clone(), call.arg(1).clone()];
@@ -39,7 +38,7 @@ pub fn create(js: Js) -> Result<Value> {
             call.ok(world::kernel(call.js).set_has_immediates(world::thread(call.js), has_immediates))
         }),
     ])?
-    .with("immediateInfo", &timers.immediate_info)?
+    .with("immediateInfo", &timers.immediate_info.array)?
     .with("timeoutInfo", js.typed_array::<i32>(1)?)
 }
 
@@ -88,7 +87,7 @@ pub(crate) fn run_timers(js: Js, now: Time) {
 /// The rest of `Environment::CheckImmediate`. Returns whether there were any.
 pub(crate) fn run_immediates(js: Js, ran_natives: bool) -> bool {
     let Some((timers, process_immediate)) = callback(js, 0) else { return false };
-    let field = |index| timers.immediate_info.element::<u32>(index).unwrap_or(0);
+    let field = |index: usize| timers.immediate_info[index].get();
     let has_any = field(COUNT) > 0;
     if has_any {
         loop {

@@ -192,8 +192,15 @@ fn one_shot(call: &Call) -> Result<Value> {
 
 fn derive_pbkdf2(call: &Call) -> Result<Value> {
     let (algorithm, mut output) = (require(call.arg(4))?, vec![0; call.arg(3).to_usize()?]);
-    (algorithm.pbkdf2)(&bytes_of(call.arg(0))?, &bytes_of(call.arg(1))?, call.arg(2).to_u32()?, &mut output);
-    call.js.array_buffer_from(&output)
+    let (password, salt, rounds) = (bytes_of(call.arg(0))?, bytes_of(call.arg(1))?, call.arg(2).to_u32()?);
+    let key = crate::port::remembered(
+        &("pbkdf2", call.arg(4).to_string()?, &password, &salt, rounds, output.len()),
+        || {
+            (algorithm.pbkdf2)(&password, &salt, rounds, &mut output);
+            output.clone()
+        },
+    );
+    call.js.array_buffer_from(&key)
 }
 
 fn derive_hkdf(call: &Call) -> Result<Value> {

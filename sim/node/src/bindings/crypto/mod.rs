@@ -12,7 +12,7 @@ use everyorder_kernel::Work;
 use super::async_wrap::AsyncContext;
 use super::inert;
 use crate::encoding::Encoding;
-use crate::{event_loop, library, world};
+use crate::{event_loop, library, port, world};
 
 pub fn create(js: Js) -> Result<Value> {
     let binding = js.functions(&[
@@ -97,8 +97,7 @@ fn derive_scrypt(call: &Call) -> Result<Value> {
     if (memory + length as f64) / f64::from(1 << 20) > world::of(call.js).setup.limits.memory_mib as f64 {
         world::exceed(call.js, crate::Limit::Memory);
     }
-    // Outside the arena, so that the megabytes that it writes need not be restored.
-    let key = everyorder_engine::outside(|| {
+    let key = port::remembered(&("scrypt", &password, &salt, cost, block_size, lanes, length), || {
         let mut key = vec![0; length];
         // It refuses only an empty output, which needs no work.
         let _ = scrypt::scrypt(&password, &salt, &parameters, &mut key);
