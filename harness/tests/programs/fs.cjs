@@ -28,6 +28,7 @@ fs.cpSync('a', 'copy', { recursive: true });
 assert.deepEqual(fs.readdirSync('copy', { recursive: true }).sort(), ['b', 'b/c', 'b/file', 'link']);
 assert.equal(fs.readlinkSync('copy/link'), `${fs.realpathSync('.')}/a/b/file`);
 
+assert.throws(() => fs.writeFileSync('/dev/null', 'x', { flush: true }), { code: 'EINVAL', syscall: 'fsync' });
 fs.writeFileSync('empty', '');
 fs.utimesSync('empty', 1, 1.123456789);
 fs.copyFileSync('empty', 'twin');

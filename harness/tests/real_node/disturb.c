@@ -1,6 +1,6 @@
 // Preloaded into real Node, this makes it run on an unlucky machine. It changes no argument and no result but the time.
 // DISTURB_SEED picks the luck, which begins once `main.cjs` has been opened:
-// - any thread may dawdle around many of its system calls, or a pool thread be held at a few for long;
+// - any thread may dawdle around its system calls, or the pool be held at a few of them for long, or at just one;
 // - what arrives at a network socket may be kept from the poll for a while, as a late packet would be;
 // - the loop's clock may run slow, as it would seem to on a much faster processor.
 #define _GNU_SOURCE
@@ -14,10 +14,11 @@
 #include <time.h>
 
 // Far below everyorder's bounds, so that a loaded machine's own delays still fit within them.
-enum { BUDGET_US = 25000, SLOW_CLOCK = 16, DESCRIPTORS = 256 };
+enum { BUDGET_US = 25000, SLOW_CLOCK = 64, DESCRIPTORS = 256 };
 
 static atomic_int has_begun, threads;
-static unsigned seed, holds_pool, holds_packets, slowness;
+static enum { DAWDLES, LONG_HOLDS, ONE_HOLD, MODES } mode;
+static unsigned seed, holds_packets, slowness;
 static __thread unsigned short dice[3];
 static __thread int thread, is_loop, slept_us;
 
@@ -29,7 +30,7 @@ static unsigned mix(unsigned bits) {
 
 __attribute__((constructor)) static void read_seed(void) {
   seed = mix(atoi(getenv("DISTURB_SEED")) + 1);
-  holds_pool = seed & 1, holds_packets = seed & 2, slowness = seed & 4 ? SLOW_CLOCK : 1;
+  mode = (seed >> 8) % MODES, holds_packets = seed & 1, slowness = seed & 2 ? SLOW_CLOCK : 1;
   is_loop = 1;
 }
 
@@ -48,10 +49,19 @@ static void sleep_us(int us) {
   errno = error;
 }
 
+// One of the pool's first calls waits until the pool has made some number of others.
+static void hold_once(void) {
+  static atomic_uint calls;
+  if (is_loop || calls++ != mix(seed) % 4) return;
+  unsigned until = calls + mix(seed + 1) % 48;
+  for (int waited_us = 0; calls < until && waited_us < BUDGET_US; waited_us += 100) sleep_us(40);
+}
+
 static void dawdle(unsigned call) {
   if (!has_begun || slept_us > BUDGET_US * slowness) return;
+  if (mode == ONE_HOLD) return hold_once();
   double luck = roll(), chance = is_loop ? 0.05 : 0.3, most_us = is_loop ? 3000 : BUDGET_US;
-  if (!holds_pool) {
+  if (mode == DAWDLES) {
     unsigned temper = mix(seed + call * 40503u + thread * 7919u);
     chance = (const double[]){0, 0, 0.1, 0.6}[temper & 3], most_us = temper & 4 ? 5000 : 700;
   }

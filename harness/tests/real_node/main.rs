@@ -165,6 +165,20 @@ fn a_copy_never_ends_if_its_source_shrinks_for_good() {
     assert_eq!([hangs("x"), hangs("new")], [true, false]);
 }
 
+/// Real Node loses all but 256 of these.
+#[test]
+fn a_search_says_so_if_datagrams_could_overflow_a_buffer() {
+    let has_doubt = |count| {
+        let calls = format!(
+            "const socket = dgram.createSocket('udp4').unref().bind(0, '127.0.0.1', () => {{
+              for (let sent = 0; sent < {count}; sent++) socket.send('x', socket.address().port, '127.0.0.1');
+            }});"
+        );
+        search(&format!("{}{calls}", known::PRELUDE)).doubts.iter().any(|doubt| doubt.contains("full buffer"))
+    };
+    assert_eq!([has_doubt(1000), has_doubt(200)], [true, false]);
+}
+
 #[test]
 fn every_order_seen_on_real_node_is_one_of_ours() {
     let (count, tries, most_orders) = (

@@ -5,7 +5,7 @@ use super::files::OpenFile;
 use super::flags::*;
 use super::plan::{Location, Outcome, Plan};
 use super::tree::{Body, Device};
-use super::{Fd, Reply};
+use super::{Fd, FileKind, Reply};
 use crate::{Errno, Resource};
 
 /// How far into a file data can lie. Only the hole at a file's end is stored for free.
@@ -114,6 +114,15 @@ impl<'request> Plan<'_, 'request> {
             }
         }
         Ok(Reply::Count(data.len() as u64))
+    }
+
+    pub fn sync(&mut self, fd: Fd) -> Outcome {
+        let inode = self.descriptor(fd)?.inode;
+        if self.tree.get(inode).kind() == FileKind::CharacterDevice {
+            Err(Errno::EINVAL)
+        } else {
+            Ok(Reply::Unit)
+        }
     }
 
     pub fn truncate(&mut self, fd: Fd, size: u64) -> Outcome {

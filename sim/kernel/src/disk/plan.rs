@@ -69,7 +69,7 @@ impl<'request> Plan<'_, 'request> {
             Request::Read { fd, length, position } => self.read(*fd, *length, *position),
             Request::Write { fd, data, position } => self.write(*fd, data, *position),
             Request::Truncate { fd, length } => self.truncate(*fd, *length),
-            Request::Sync { fd, .. } => self.descriptor(*fd).map(|_| Reply::Unit),
+            Request::Sync { fd, .. } => self.sync(*fd),
             Request::CopyFile { from, .. } => self.open(from, O_RDONLY, 0),
             Request::Access { path, mode } => self.access(path, *mode),
             Request::Stat(target) => self.stat(target),

@@ -96,6 +96,9 @@ impl Kernel {
     /// Sets the default destination, and takes datagrams only from there.
     pub fn udp_connect(&mut self, id: HandleId, mut remote: SocketAddr) -> Result<(), Errno> {
         let (local, thread) = (self.ensure_bound(id, remote)?, self.handle(id).thread);
+        if remote.ip() == Ipv4Addr::BROADCAST && !self.udp_options(id)?.may_broadcast {
+            return Err(Errno::EACCES);
+        }
         if !is_for_many(remote) {
             remote = as_seen_from(local.ip(), self.route(thread, remote)?.target);
         }
