@@ -10,7 +10,7 @@ use crate::{Kernel, ThreadId, digest};
 
 impl Kernel {
     pub(crate) fn remember(&mut self, thread: ThreadId, told: &impl Hash) {
-        if self.observing {
+        if self.observing && self.notes_states {
             let state = &mut self.threads[thread.0];
             state.history = digest(&(state.history, told));
         }

@@ -43,6 +43,8 @@ pub struct Kernel {
     /// How many operations have been launched.
     pub(crate) sequence: u64,
     pub(crate) observing: bool,
+    /// Whether an observer gets a fingerprint at each poll. One reads every handle and every changed file.
+    pub notes_states: bool,
     pub(crate) bounds: Bounds,
     /// What is left of the delay budget.
     pub(crate) budget: Time,
@@ -74,6 +76,7 @@ impl Kernel {
             now: Time::ZERO,
             sequence: 0,
             observing: chooser.observes(),
+            notes_states: false,
             bounds,
             budget: bounds.delay_budget,
             chooser,

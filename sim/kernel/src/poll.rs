@@ -65,10 +65,12 @@ impl Candidate {
 
 impl Kernel {
     pub(crate) fn poll(&mut self, thread: ThreadId) -> Polled {
-        self.note(|kernel| Note::State {
-            fingerprint: kernel.fingerprint(),
-            history: kernel.history(thread),
-        });
+        if self.notes_states {
+            self.note(|kernel| Note::State {
+                fingerprint: kernel.fingerprint(),
+                history: kernel.history(thread),
+            });
+        }
         let pool_deadline = self.advance_pool(thread);
         self.let_jobs_notify(thread);
         let mut line = self.candidates(thread);

@@ -101,6 +101,8 @@ pub struct Setup {
     /// Seeds `Math.random` and `crypto`.
     pub random_seed: u64,
     pub traces: bool,
+    /// Whether the kernel notes its state at each poll, which only an exhaustive search needs.
+    pub notes_states: bool,
     /// Files whose final contents are wanted.
     pub final_files: Vec<String>,
     /// Whether all files that the run changed are wanted too.

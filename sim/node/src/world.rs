@@ -54,6 +54,7 @@ impl World {
         let mut kernel = Kernel::new(Box::new(chooser.clone()), setup.bounds, setup.random_seed);
         (kernel.zone, kernel.stop_at) = (setup.zone.clone(), setup.stop_at.unwrap_or(Time::NEVER));
         (kernel.faults, kernel.epoch) = (setup.faults.clone(), setup.epoch.unwrap_or(kernel.epoch));
+        kernel.notes_states = setup.notes_states;
         let hosts = setup.processes().map(|process| process.address).collect::<Vec<_>>();
         for (_, &address) in
             hosts.iter().enumerate().filter(|&(place, address)| !hosts[..place].contains(address))
