@@ -1,41 +1,12 @@
 // Measures everyorder beside its peers, and prints Markdown tables. See docs/measurements.md.
 'use strict';
 
-const { spawnSync } = require('node:child_process');
 const fs = require('node:fs');
-const os = require('node:os');
 const path = require('node:path');
-const { parseArgs } = require('node:util');
+const { scale } = require('./scale.cjs');
+const { COUNTER, bin, median, options, round, row, scratch, table, time, wanted, write } = require('./support.cjs');
 
-const { values: options, positionals: wanted } = parseArgs({
-  allowPositionals: true,
-  options: {
-    bin: { type: 'string', default: 'target/release/everyorder' },
-    node: { type: 'string', default: process.execPath },
-    speed: { type: 'string' },
-    apps: { type: 'string' },
-    races: { type: 'string' },
-    jitter: { type: 'string' },
-    patience: { type: 'string', default: '10' },
-  },
-});
-const bin = path.resolve(options.bin);
-const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'everyorder-benchmark-'));
-process.on('exit', () => fs.rmSync(scratch, { recursive: true }));
 const SEEDS = [0, 1, 2, 3, 4];
-
-/** @type {(cwd: string, command: string, args: (string | number)[], env?: object) => { ms: number, stdout: string }} */
-function time(cwd, command, args, env = {}) {
-  fs.rmSync(path.join(cwd, '.everyorder'), { recursive: true, force: true });
-  const start = performance.now();
-  const result = spawnSync(command, args.map(String), { cwd, env: { ...env }, encoding: 'utf8', maxBuffer: 1 << 30 });
-  if (result.error || ![0, 1].includes(result.status ?? -1)) throw new Error(`${command} ${args.join(' ')}: ${result.error ?? result.stderr}`);
-  return { ms: performance.now() - start, stdout: result.stdout };
-}
-
-/** @type {(cwd: string, command: string, args: (string | number)[], count?: number) => number} */
-const median = (cwd, command, args, count = 5) =>
-  Array.from({ length: count }, () => time(cwd, command, args).ms).sort((a, b) => a - b)[count >> 1];
 
 /** @type {(cwd: string, file: string, ...args: (string | number)[]) => { ms: number, runs: number, pruned: number, complete: boolean, failures: { first_run: number }[] }} */
 function explore(cwd, file, ...args) {
@@ -45,15 +16,6 @@ function explore(cwd, file, ...args) {
 
 const mean = (/** @type {number[]} */ numbers) => numbers.reduce((a, b) => a + b) / numbers.length;
 const geometricMean = (/** @type {number[]} */ numbers) => Math.exp(mean(numbers.map(Math.log)));
-const round = (/** @type {number} */ number) => Number(number.toPrecision(3)).toLocaleString('en');
-const row = (/** @type {unknown[]} */ ...cells) => console.log(`| ${cells.join(' | ')} |`);
-const table = (/** @type {string[]} */ ...cells) => console.log(`\n| ${cells.join(' | ')} |\n${'|---'.repeat(cells.length)}|`);
-
-/** @type {(name: string, source: string) => string} */
-function program(name, source) {
-  fs.writeFileSync(path.join(scratch, name), source);
-  return name;
-}
 
 /** @type {(folder: string, file: string, runs: number) => { each: number, node: number }} Start-up is inside both times. */
 function perRun(folder, file, runs) {
@@ -103,18 +65,17 @@ const parts = {
     const besideNode = (work, folder, file, count) =>
       compare(work, median(folder, bin, ['run', file], count), '`node`', median(folder, options.node, [file], count));
     table('Work', 'everyorder', 'Beside', 'Which takes', 'Ratio');
-    besideNode('`run` of a three-line program', scratch, program('three.cjs', 'console.log(1);\nsetImmediate(console.log, 3);\nconsole.log(2);'), 21);
+    besideNode('`run` of a three-line program', scratch, write('three.cjs', 'console.log(1);\nsetImmediate(console.log, 3);\nconsole.log(2);'), 21);
     besideNode('`run` of an Express service', options.apps ?? '', 'express-orders.cjs');
-    besideNode('Pure computation: `fib(35)`', scratch, program('fib.cjs', 'const fib = (n) => (n < 2 ? n : fib(n - 1) + fib(n - 2));\nfib(35);'), 3);
+    besideNode('Pure computation: `fib(35)`', scratch, write('fib.cjs', 'const fib = (n) => (n < 2 ? n : fib(n - 1) + fib(n - 2));\nfib(35);'), 3);
 
     const chain = 'let left = 1e5; (function next() { if (left--) setTimeout(next, 10); })();';
     const fakeTimers = JSON.stringify(require.resolve('@sinonjs/fake-timers', { paths: [options.apps ?? ''] }));
-    const faked = program('faked.cjs', `const clock = require(${fakeTimers}).install({ loopLimit: 1e6 });\n${chain}\nclock.runAllAsync();`);
-    compare('A chain of 100,000 timers', median(scratch, bin, ['run', program('chain.cjs', chain)], 3), '`@sinonjs/fake-timers`, async', median(scratch, options.node, [faked], 3));
+    const faked = write('faked.cjs', `const clock = require(${fakeTimers}).install({ loopLimit: 1e6 });\n${chain}\nclock.runAllAsync();`);
+    compare('A chain of 100,000 timers', median(scratch, bin, ['run', write('chain.cjs', chain)], 3), '`@sinonjs/fake-timers`, async', median(scratch, options.node, [faked], 3));
 
-    const counter = path.join(__dirname, '../scenarios/lost-update/counter.mjs');
     const model = path.join(__dirname, 'lost-update-model.cjs');
-    compare('Finding and shrinking the lost update', median(scratch, bin, ['explore', counter]), 'fast-check, on a model', median(scratch, options.node, [model]));
+    compare('Finding and shrinking the lost update', median(scratch, bin, ['explore', COUNTER]), 'fast-check, on a model', median(scratch, options.node, [model]));
 
     const [one, two] = [1, 2].map((jobs) => explore(options.speed ?? '', 'counter.cjs', '--runs', 20_000, '--jobs', jobs).ms);
     compare('20,000 runs with `--jobs 2`', two, '`--jobs 1`', one);
@@ -138,6 +99,10 @@ const parts = {
     }
     console.log(`\nBeside random delays: ${round(geometricMean(gains.runs))}x fewer runs, and ${round(geometricMean(gains.ms))}x sooner.`);
   },
+
+  scale: () => scale(rows),
 };
 
+// The words after `scale` name its rows.
+const rows = wanted.includes('scale') ? wanted.splice(wanted.indexOf('scale') + 1) : [];
 for (const name of wanted.length > 0 ? wanted : Object.keys(parts)) parts[name]();

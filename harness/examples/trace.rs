@@ -1,22 +1,19 @@
-//! Holds a trace against an `insta` snapshot: `cargo run --example trace`.
+//! Prints a trace: `cargo run --example trace`. Its test holds the trace against an `insta` snapshot.
 
 use everyorder::{Schedule, Target};
 
-const QUEUES: &str = "\
-    setTimeout(() => console.log('timer'), 5000);
-    Promise.resolve().then(() => console.log('microtask'));
-    process.nextTick(() => console.log('tick'));
-";
+fn trace() -> everyorder::Result<String> {
+    let target = Target::from_source("queues.cjs", include_str!("queues.cjs"))?;
+    let run = target.run(&Schedule::default())?;
+    Ok(target.timeline(&run).to_string())
+}
 
 fn main() -> everyorder::Result<()> {
-    let target = Target::from_source("queues.cjs", QUEUES)?;
-    let run = target.run(&Schedule::default())?;
-    print!("{}", target.timeline(&run));
-    insta::assert_snapshot!("queues", target.timeline(&run));
+    print!("{}", trace()?);
     Ok(())
 }
 
 #[test]
-fn the_example_runs() {
-    main().unwrap();
+fn the_trace_is_as_it_was() {
+    insta::assert_snapshot!("queues", trace().unwrap());
 }

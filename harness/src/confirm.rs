@@ -15,8 +15,9 @@ use everyorder_node::Program;
 use serde::{Deserialize, Serialize};
 use wait_timeout::ChildExt;
 
-use crate::schedule::{Follower, Recorder};
-use crate::testing::{DRIVER_FOLDER, DRIVERS};
+use crate::scenario::is_scenario;
+use crate::schedule::Recorder;
+use crate::testing::{DRIVER_FOLDER, DRIVERS, simulated_path};
 use crate::{
     Ending, Error, FailureKind, Question, Remark, Result, Run, Runner, Schedule, Target, Verdict, project,
     verdict,
@@ -83,7 +84,7 @@ fn steps_of(notes: Vec<Note>) -> Vec<Step> {
 impl Reproduction {
     pub(crate) fn new(target: Target, schedule: &Schedule) -> Result<Self> {
         let refuse = |what: &str| Err(Error::Input(format!("cannot confirm {what}")));
-        if target.file.extension().is_some_and(|extension| extension == "toml") {
+        if is_scenario(&target.file) {
             return refuse("a scenario, whose disk and network exist only in the simulation");
         }
         if schedule.0.iter().any(|departure| matches!(departure.question, Question::Fault | Question::Loss)) {
@@ -104,12 +105,9 @@ impl Reproduction {
         }
         let mut gated = target.clone();
         let main = &mut gated.setup.main;
-        main.disk.extend(
-            [GATES, RECORD].map(|(name, source)| (format!("/opt/{DRIVER_FOLDER}/{name}"), source.into())),
-        );
-        main.program.exec_args.insert(0, format!("--require=/opt/{DRIVER_FOLDER}/{}", RECORD.0));
-        let mut recorder = Recorder::new(Follower::new(schedule));
-        recorder.notes = Some(Vec::new());
+        main.disk.extend([GATES, RECORD].map(|(name, source)| (simulated_path(name), source.into())));
+        main.program.exec_args.insert(0, format!("--require={}", simulated_path(RECORD.0)));
+        let mut recorder = Recorder::with_notes(schedule, Vec::new());
         let recorded = gated.run_with(&mut recorder, false, None)?;
         if runner.judge(&recorded).is_none_or(|again| again.signature != verdict.signature) {
             return Err(Error::NotSimulated(

@@ -20,6 +20,10 @@ impl Error {
         Self::Input(format!("{}: {problem}", path.display()))
     }
 
+    pub(crate) fn too_new(path: &Path, version: i64, known: u32) -> Self {
+        Self::in_file(path, format!("is of version {version}, and this everyorder reads {known}; upgrade it"))
+    }
+
     pub fn exit_status(&self) -> u8 {
         match self {
             Self::Input(_) => 2,

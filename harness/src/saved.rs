@@ -8,9 +8,10 @@ use everyorder_node::{Ending, Printer, Run};
 use serde::{Deserialize, Serialize};
 
 use crate::explain::describe_departure;
+use crate::observer::Observer;
 use crate::project::{self, STATE_DIRECTORY, folder_of};
 use crate::schedule::{Follower, Recorder};
-use crate::{Departure, Error, Result, Runner, Schedule, Settings, Target};
+use crate::{Departure, Error, Result, Schedule, Settings, Target};
 
 const VERSION: u32 = 1;
 /// A search tries no more saved failures than this before its own runs.
@@ -47,22 +48,27 @@ fn outcome_of(run: &Run) -> String {
 }
 
 fn digest_of(file: &Path) -> Option<String> {
-    file.is_file().then(|| std::fs::read(file))?.ok().map(|bytes| project::sha256(&bytes))
+    project::sha256(file.is_file().then(|| std::fs::File::open(file))?.ok()?).ok()
+}
+
+fn name_prefix(target: &Target) -> String {
+    format!("{}-", target.file.file_stem().unwrap_or_default().to_string_lossy())
 }
 
 /// Where a failure of this target is kept. Its name says what it holds, so saving it twice changes nothing.
 pub(crate) fn failure_path(target: &Target, signature: u64) -> PathBuf {
-    let stem = target.file.file_stem().unwrap_or_default().to_string_lossy();
     let id = digest(&(target.name(), &target.settings.args, signature));
-    Path::new(STATE_DIRECTORY).join(format!("{stem}-{:06x}.json", id >> 40))
+    Path::new(STATE_DIRECTORY).join(format!("{}{:06x}.json", name_prefix(target), id >> 40))
 }
 
 /// The failures saved for this target in the current folder.
 pub(crate) fn earlier_failures(target: &Target) -> Vec<Schedule> {
+    let prefix = name_prefix(target);
     let mut paths: Vec<PathBuf> = std::fs::read_dir(STATE_DIRECTORY)
         .into_iter()
         .flatten()
         .flatten()
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix))
         .map(|entry| entry.path())
         .collect();
     paths.sort();
@@ -82,13 +88,12 @@ pub(crate) struct Misfit {
 }
 
 impl ScheduleFile {
-    /// Runs the schedule once more on `runner`, which traces, to learn what its departures concern.
-    pub(crate) fn write(path: &Path, runner: &mut Runner, schedule: &Schedule) -> Result<()> {
-        let (start, mut recorder) =
-            (runner.first_departure(schedule), Recorder::new(Follower::new(schedule)));
-        recorder.choices = start;
-        let run = runner.run_from(start, &mut recorder)?;
-        Self::write_described(path, &runner.target, &run, recorder.departures())
+    /// Runs the schedule once more, to learn what its departures concern. Returns the path.
+    pub(crate) fn write(path: PathBuf, observer: &mut Observer, schedule: &Schedule) -> Result<PathBuf> {
+        let (runner, mut recorder) = (observer.runner()?, Recorder::new(Follower::new(schedule)));
+        recorder.choices = runner.first_departure(schedule);
+        let run = runner.run_from(recorder.choices, &mut recorder)?;
+        Self::write_described(&path, &runner.target, &run, recorder.departures()).map(|()| path)
     }
 
     /// Saves a schedule that cannot be run here, since it crashes the simulator. Later searches leave it alone.
@@ -145,10 +150,7 @@ impl ScheduleFile {
         let damaged = |error| Error::in_file(path, format!("is not a whole schedule: {error}"));
         let Versioned { version } = serde_json::from_str(&text).map_err(damaged)?;
         if version > VERSION {
-            return Err(Error::in_file(
-                path,
-                format!("is of version {version}, and this everyorder reads {VERSION}; upgrade it"),
-            ));
+            return Err(Error::too_new(path, version.into(), VERSION));
         }
         let (mut file, folder): (Self, _) = (serde_json::from_str(&text).map_err(damaged)?, folder_of(path)?);
         let Settings { root, hidden, .. } = &mut file.settings;

@@ -72,6 +72,13 @@ pub(crate) struct Recorder<C> {
     pub(crate) notes: Option<Vec<Note>>,
 }
 
+impl Recorder<Follower> {
+    /// Follows `schedule`, and adds the kernel's notes to the `earlier` ones.
+    pub(crate) fn with_notes(schedule: &Schedule, earlier: Vec<Note>) -> Self {
+        Self { notes: Some(earlier), ..Self::new(Follower::new(schedule)) }
+    }
+}
+
 impl<C: Chooser> Recorder<C> {
     pub(crate) fn new(chooser: C) -> Self {
         Self { chooser, answers: Vec::new(), witnessed: 0, choices: 0, notes: None }

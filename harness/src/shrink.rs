@@ -5,18 +5,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use everyorder_kernel::Question;
+use serde::{Deserialize, Serialize};
 
+use crate::schedule::{Follower, Recorder};
 use crate::{Departure, Result, Runner, Schedule};
 
-/// Replacing departures is a search of its own, so it has a budget, in runs. Dropping them has none.
+/// Replacing departures is a search of its own, which ends after this many runs or choices.
 const REPLACEMENT_RUNS: usize = 1_500;
+const REPLACEMENT_CHOICES: usize = 2_000_000;
+/// Shrinking gives up once it has made both this many runs and this many choices. A long run that needs
+/// most of its departures would otherwise take time by the square of its length.
+const ENOUGH_RUNS: usize = 100;
+const ENOUGH_CHOICES: usize = 5_000_000;
 /// Enough passes to hold an operation for as long as the bounds allow.
 const MANY_PASSES: u32 = 4_096;
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Shrunk {
-    pub(crate) failing: Schedule,
-    /// The nearest schedule found that does not fail in this way.
-    pub(crate) passing: Schedule,
+    pub(crate) smallest: Schedule,
+    /// The nearest schedule found that ends otherwise. `None` if shrinking gave up.
+    pub(crate) just_short: Option<Schedule>,
 }
 
 struct Shrinker<'a> {
@@ -25,6 +33,8 @@ struct Shrinker<'a> {
     best: Vec<Departure>,
     /// For each candidate that fails in the same way, the departures that it really made.
     tried: BTreeMap<Vec<Departure>, Option<Vec<Departure>>>,
+    /// How many those runs made, from their first departures on.
+    choices: usize,
 }
 
 /// `None` if the schedule does not fail in that way to begin with. With no signature, the roles are
@@ -34,7 +44,7 @@ pub(crate) fn shrink(
     schedule: &Schedule,
     signature: Option<u64>,
 ) -> Result<Option<Shrunk>> {
-    let mut shrinker = Shrinker { runner, signature, best: Vec::new(), tried: BTreeMap::new() };
+    let mut shrinker = Shrinker { runner, signature, best: Vec::new(), tried: BTreeMap::new(), choices: 0 };
     if !shrinker.accept(schedule.0.clone())? {
         return Ok(None);
     }
@@ -46,24 +56,35 @@ pub(crate) fn shrink(
     loop {
         let (before, mut passing) = (shrinker.best.len(), Vec::new());
         for place in 0..before {
+            if shrinker.has_given_up() {
+                break;
+            }
             passing = shrinker.shorten(place)?.unwrap_or(passing);
         }
         shrinker.drop_departures()?;
         if shrinker.best.len() == before {
-            return Ok(Some(Shrunk { failing: Schedule(shrinker.best), passing: Schedule(passing) }));
+            let just_short = (!shrinker.has_given_up()).then_some(Schedule(passing));
+            return Ok(Some(Shrunk { smallest: Schedule(shrinker.best), just_short }));
         }
     }
 }
 
 impl Shrinker<'_> {
+    fn has_given_up(&self) -> bool {
+        self.tried.len() >= ENOUGH_RUNS && self.choices >= ENOUGH_CHOICES
+    }
+
     fn fails(&mut self, candidate: Vec<Departure>) -> Result<Option<Vec<Departure>>> {
         if let Some(known) = self.tried.get(&candidate) {
             return Ok(known.clone());
         }
-        let (run, made) = self.runner.follow(&Schedule(candidate.clone()))?;
-        let made =
-            self.runner.judge(&run).map(|verdict| verdict.signature).eq(&self.signature).then_some(made.0);
-        self.tried.insert(candidate, made.clone());
+        let candidate = Schedule(candidate);
+        let mut recorder = Recorder::new(Follower::new(&candidate));
+        let run = self.runner.run_from(self.runner.first_departure(&candidate), &mut recorder)?;
+        self.choices += recorder.choices;
+        let is_same = self.runner.judge(&run).map(|verdict| verdict.signature) == self.signature;
+        let made = is_same.then(|| recorder.schedule().0);
+        self.tried.insert(candidate.0, made.clone());
         Ok(made)
     }
 
@@ -76,7 +97,7 @@ impl Shrinker<'_> {
         let mut size = self.best.len();
         while size > 0 {
             let (before, mut end) = (self.best.len(), self.best.len());
-            while end > 0 {
+            while end > 0 && !self.has_given_up() {
                 let start = end.saturating_sub(size);
                 self.accept([&self.best[..start], &self.best[end..]].concat())?;
                 end = start.min(self.best.len());
@@ -118,14 +139,16 @@ impl Shrinker<'_> {
         };
         let pairs =
             (0..old.len()).flat_map(|a| (0..a).map(move |b| (a, b))).filter(|_| old.len() > 2).map(without);
-        let related: Vec<_> =
-            suspects.iter().filter(|suspect| old.iter().any(|old| old.op == suspect.op)).copied().collect();
-        let partial =
-            pairs.clone().map(|kept| (kept, &related[..])).chain(pairs.map(|kept| (kept, suspects)));
+        let ops: BTreeSet<_> = old.iter().map(|departure| departure.op).collect();
+        let related: Vec<_> = suspects.iter().filter(|suspect| ops.contains(&suspect.op)).copied().collect();
+        let partial = [&related[..], suspects]
+            .into_iter()
+            .filter(|suspects| !suspects.is_empty())
+            .flat_map(|suspects| pairs.clone().map(move |kept| (kept, suspects)));
         let all = &suspects[..suspects.len().min(REPLACEMENT_RUNS / 2)];
         for (kept, suspects) in [(Vec::new(), all)].into_iter().chain(partial).filter(|_| old.len() > 1) {
             for &suspect in suspects {
-                if self.tried.len() >= budget {
+                if self.tried.len() >= budget || self.choices >= REPLACEMENT_CHOICES {
                     return Ok(false);
                 }
                 if self.accept([&kept[..], &[suspect]].concat())? {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use crate::timeline::printable;
+use crate::words::printable;
 use crate::{Error, Report, Result, Schedule, Target, explain, project};
 
 const FORMAT: &str = "everyorder snapshot 1";

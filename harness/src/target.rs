@@ -1,55 +1,25 @@
 //! What to run: a program or a scenario, with its project, arguments and bounds.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use everyorder_kernel::disk::{HOME, Lower, MemoryLower, PROJECT};
-use everyorder_kernel::fault::{FaultKind, Faults};
-use everyorder_kernel::{Bounds, Chooser, Ordinary};
+use everyorder_kernel::fault::Faults;
+use everyorder_kernel::{Chooser, Ordinary};
 use everyorder_node::trace::{Place, SourceMaps};
-use everyorder_node::{Ending, Limits, Printer, Process, Program, Run, Setup, Simulation};
-use serde::{Deserialize, Serialize};
+use everyorder_node::{Ending, Printer, Process, Program, Run, Setup, Simulation};
 
 use crate::project::{self, ProjectFiles};
-use crate::scenario::{Expect, Scenario};
+use crate::scenario::{Expect, Scenario, is_scenario};
 use crate::schedule::Follower;
-use crate::{Error, Result, Schedule, Timeline};
+use crate::{Error, Result, Schedule, Settings, Timeline};
 
 pub(crate) const PROGRAM_EXTENSIONS: [&str; 6] = ["js", "cjs", "mjs", "ts", "cts", "mts"];
 /// Past this column a line is minified code, where its number alone says nothing.
 const MINIFIED_COLUMN: u32 = 300;
 const FIXED_ENVIRONMENT: [(&str, &str); 4] =
     [("HOME", HOME), ("LANG", "C.UTF-8"), ("PATH", "/usr/local/bin:/usr/bin:/bin"), ("USER", "user")];
-
-/// Everything about a run but its file and its schedule.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    /// The folder that the program sees as `/project`. By default, the outermost package around the file.
-    pub root: Option<PathBuf>,
-    /// The working folder on the simulated disk. By default the current one, or the scenario's.
-    pub cwd: Option<String>,
-    pub args: Vec<String>,
-    /// Options for Node itself.
-    pub node_args: Vec<String>,
-    pub env: BTreeMap<String, String>,
-    pub bounds: Bounds,
-    pub limits: Limits,
-    /// The kinds of fault to inject, beside those that a scenario asks for.
-    pub faults: BTreeSet<FaultKind>,
-    /// How many one run may have: by default the scenario's number, or 1.
-    pub fault_budget: Option<u32>,
-    /// Seeds `Math.random` and `crypto`.
-    pub random_seed: u64,
-    /// Whether it is a failure to differ from the ordinary order in output, exit code or files.
-    pub same_output: bool,
-    /// Host paths that the program must not see.
-    pub hidden: Vec<PathBuf>,
-    /// Present if the file holds tests.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tests: Option<crate::Tests>,
-}
 
 #[derive(Clone)]
 pub struct Target {
@@ -78,7 +48,7 @@ impl Target {
         if !file.is_file() {
             return Err(Error::in_file(given, "is not a regular file"));
         }
-        if extension != "toml" && !PROGRAM_EXTENSIONS.contains(&extension) {
+        if !is_scenario(&file) && !PROGRAM_EXTENSIONS.contains(&extension) {
             let programs = PROGRAM_EXTENSIONS.join(", .");
             return Err(Error::in_file(
                 given,
@@ -109,7 +79,7 @@ impl Target {
         let files = Rc::new(ProjectFiles::new(&root, settings.hidden.clone()));
         settings.root = Some(root);
         let mut target = Self::new(file, entry, cwd, settings);
-        if target.file.extension().is_some_and(|extension| extension == "toml") {
+        if is_scenario(&target.file) {
             Scenario::read(given)?.apply_to(&mut target)?;
         }
         if let Some(tests) = target.settings.tests.clone() {
@@ -191,6 +161,7 @@ impl Target {
 
     /// Turns a run that gives no verdict into an error.
     pub(crate) fn simulated(&self, run: Run) -> Result<Run> {
+        self.files.as_deref().map_or(Ok(()), ProjectFiles::check)?;
         Err(Error::NotSimulated(match &run.ending {
             Ending::NotSimulated { what, at } => {
                 let is_located = at.as_ref().is_some_and(|place| !place.is_in_package());

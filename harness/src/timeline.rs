@@ -7,6 +7,7 @@ use everyorder_node::trace::{Callback, Kind, Origin, Place, Print, Trace};
 use serde::Serialize;
 
 use crate::Target;
+use crate::words::printable;
 
 /// One callback. Ids count from 1, among those shown.
 #[derive(Clone, Debug, Serialize)]
@@ -137,13 +138,6 @@ pub(crate) fn describe(target: &Target, origin: &Origin) -> String {
         }
         (name, subject) => format!("{name} {subject}"),
     }
-}
-
-/// Keeps a program's control characters from acting on the reader's terminal.
-pub(crate) fn printable(text: &str) -> String {
-    text.chars()
-        .flat_map(|c| if c.is_control() && c != '\t' { c.escape_default().collect() } else { vec![c] })
-        .collect()
 }
 
 impl Row {

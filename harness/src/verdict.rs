@@ -110,12 +110,15 @@ fn hang(target: &Target, is_busy: bool, handles: &[LiveHandle]) -> Verdict {
     }
     let because =
         if alive.is_empty() { String::new() } else { format!(", kept alive by {}", alive.join(", ")) };
-    let advice = if is_busy {
-        "a scenario's stop_at ends it sooner, --max-steps later"
+    let message = if is_busy {
+        let steps = target.setup.limits.steps;
+        format!(
+            "the run has not ended after {steps} steps{because}; a scenario's stop_at ends it sooner, --max-steps later"
+        )
     } else {
-        "a scenario's stop_at ends a server"
+        format!("the run never ends{because}; a scenario's stop_at ends a server")
     };
-    Verdict::new(FailureKind::Hang, format!("the run never ends{because}; {advice}"), is_busy)
+    Verdict::new(FailureKind::Hang, message, is_busy)
 }
 
 fn bad_exit(target: &Target, run: &Run, code: i32) -> Verdict {

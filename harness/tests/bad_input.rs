@@ -1,13 +1,10 @@
 //! Files as people really save them, and one clear message for each that cannot be used.
 
-#[expect(dead_code, reason = "each test file uses its own part")]
 mod support;
 
 use std::process::Stdio;
 
-use support::{Output, Project, command};
-
-const COUNTER: &str = include_str!("../../scenarios/lost-update/counter.mjs");
+use support::{COUNTER, Output, Project, command};
 
 fn as_windows_saves(text: &str) -> String {
     format!("\u{feff}{}", text.replace('\n', "\r\n"))

@@ -1,6 +1,5 @@
 //! A program that would never stop, or never stop growing, is ended with the limit, the line and the flag.
 
-#[expect(dead_code, reason = "each test file uses its own part")]
 mod support;
 
 use support::Project;

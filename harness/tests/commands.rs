@@ -3,19 +3,10 @@
 mod support;
 
 use serde_json::Value;
-use support::{Project, everyorder, repository};
+use support::{COUNTER, Project, everyorder, json, repository, with};
 
-const COUNTER: &str = include_str!("../../scenarios/lost-update/counter.mjs");
 const TWO_ORDERS: &str =
     "setTimeout(() => console.log('timeout'));\nsetImmediate(() => console.log('immediate'));";
-
-fn with(source: &str) -> Project {
-    Project::new(&[("main.mjs", source)])
-}
-
-fn json(project: &Project, command: &str) -> Value {
-    serde_json::from_str(&project.run(command).stdout).unwrap()
-}
 
 fn saved_failure(project: &Project) -> String {
     json(project, "explore main.mjs --json")["failures"][0]["schedule"].as_str().unwrap().into()
@@ -89,6 +80,32 @@ fn the_report_is_the_same_for_any_number_of_jobs() {
         [1, 3].map(|jobs| json(&with(source), &format!("explore main.mjs --json --runs 500 --jobs {jobs}")));
     assert_eq!(one, three);
     assert_eq!(one["outcomes"].as_array().unwrap().len(), 24);
+}
+
+#[test]
+fn failures_are_explained_alike_by_any_job_and_after_a_search_that_goes_on() {
+    let explanation = |options| {
+        let report = json(&with(COUNTER), &format!("explore main.mjs --json {options}"));
+        report["failures"][0]["explanation"].as_str().unwrap().to_owned()
+    };
+    let wanted = explanation("--jobs 1");
+    assert!(wanted.contains("It takes 1 departure"), "{wanted}");
+    for options in ["--jobs 3", "--keep-going --runs 50"] {
+        assert_eq!(explanation(options), wanted, "{options}");
+    }
+}
+
+#[test]
+fn long_outputs_are_shown_where_they_begin_to_differ() {
+    let project = with(&format!("console.log('same\\n'.repeat(2000) + 'last');\n{TWO_ORDERS}"));
+    project.run("explore main.mjs --runs 20").expect(0, "     last\n    +timeout\n");
+}
+
+#[test]
+fn an_exhaustive_search_gives_up_on_too_many_timers() {
+    with("for (let ms = 1; ms < 1100; ms++) setTimeout(() => {}, ms);")
+        .run("explore main.mjs --exhaustive")
+        .expect(0, "not complete: over 1,000 deadlines");
 }
 
 #[test]

@@ -2,7 +2,6 @@
 //!
 //! Each test has a temporary home folder, which holds the project and things that must stay unseen.
 
-#[expect(dead_code, reason = "each test file uses its own part")]
 mod support;
 
 use std::collections::BTreeMap;
@@ -13,7 +12,7 @@ use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use support::{Output, Project, command};
+use support::{COUNTER, Output, Project, command};
 
 /// In each file and variable that no run may see.
 const PRIVATE: &str = "private-4f1c";
@@ -304,10 +303,7 @@ fn schedules_and_reports_hold_no_variable_file_or_host_path() {
     let reads = "import { readFileSync } from 'fs'; readFileSync('.env');\n";
     let home = Home::new("");
     home.0.write("project/.env", PRIVATE);
-    home.0.write(
-        "project/race.mjs",
-        &(reads.to_owned() + include_str!("../../scenarios/lost-update/counter.mjs")),
-    );
+    home.0.write("project/race.mjs", &(reads.to_owned() + COUNTER));
     let report = home.run("explore race.mjs --json --out out").expect(1, "a visit was lost").stdout;
     let files =
         ["out", ".everyorder"].map(|folder| std::fs::read_dir(home.0.path("project").join(folder)).unwrap());

@@ -1,9 +1,8 @@
 //! The commands in the README and the guides, run as they are written.
 
-#[allow(dead_code)]
 mod support;
 
-use support::{Project, everyorder, repository};
+use support::{COUNTER, Project, everyorder, repository};
 
 /// The bodies of the fenced blocks, each with its language.
 fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -49,10 +48,7 @@ fn the_event_loop_guide_shows_what_the_scenarios_do() {
 
 #[test]
 fn the_commands_in_the_readmes_table_are_accepted() {
-    let project = Project::new(&[
-        ("a.test.mjs", include_str!("../../scenarios/lost-update/counter.mjs")),
-        ("scenarios/a.toml", "source = ''"),
-    ]);
+    let project = Project::new(&[("a.test.mjs", COUNTER), ("scenarios/a.toml", "source = ''")]);
     project.run("explore a.test.mjs --out saved").expect(1, "FAIL");
     let rows = include_str!("../../README.md").lines().filter_map(|line| line.strip_prefix("| `everyorder "));
     let commands: Vec<_> = rows.map(|row| row.split('`').next().unwrap()).collect();

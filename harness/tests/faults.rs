@@ -1,6 +1,5 @@
 //! Injected and scripted faults, and the other processes of a scenario, through the real binary.
 
-#[expect(dead_code, reason = "each test file uses its own part")]
 mod support;
 
 use support::Project;

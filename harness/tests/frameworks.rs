@@ -1,6 +1,5 @@
 //! `test` on files of node:test, Mocha, Jest and Vitest, with the real frameworks installed.
 
-#[allow(dead_code)]
 mod support;
 
 use std::process::Command;

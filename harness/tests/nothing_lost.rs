@@ -1,14 +1,12 @@
 //! Schedules and snapshots are whole or absent, whatever happens to the writer, and old files still open.
 
-#[expect(dead_code, reason = "each test file uses its own part")]
 mod support;
 
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-use support::{Output, Project, command};
+use support::{COUNTER, Output, Project, command};
 
-const COUNTER: &str = include_str!("../../scenarios/lost-update/counter.mjs");
 /// It has 120 outcomes, so a search with `--out` spends a while writing.
 const MANY_ORDERS: &str =
     "import fs from 'fs'; for (const n of [1, 2, 3, 4, 5]) fs.stat('main.mjs', () => console.log(n));";

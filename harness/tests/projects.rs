@@ -1,6 +1,5 @@
 //! Whole projects as users lay them out, and the edges of what is simulated.
 
-#[expect(dead_code, reason = "each test file uses its own part")]
 mod support;
 
 use std::os::unix::fs::symlink;

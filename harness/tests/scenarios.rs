@@ -79,6 +79,17 @@ fn a_snapshot_that_differs_shows_a_diff_and_only_update_accepts_it() {
 }
 
 #[test]
+fn many_scenarios_are_reported_in_order_for_any_number_of_jobs() {
+    let project = Project::new(&[]);
+    for n in 0..8 {
+        let source = if n == 3 { "process.exit(1)" } else { "setTimeout(() => {}); setImmediate(() => {})" };
+        project.write(&format!("scenarios/{n}.toml"), &format!("source = '{source}'\nruns = {}", 200 >> n));
+    }
+    let side_by_side = project.run("test --update --jobs 2").expect(1, "7 passed, 1 failed").stdout;
+    assert_eq!(side_by_side, project.run("test --jobs 1").stdout);
+}
+
+#[test]
 fn files_saved_on_windows_work_like_clean_ones() {
     let project = Project::new(&[(
         "one.toml",

@@ -1,27 +1,16 @@
 //! Shards, time, Ctrl-C, CI outputs, project defaults, checks, pictures and `confirm`, through the real binary.
 
-#[allow(dead_code)]
 mod support;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
-use support::{Project, repository};
+use support::{COUNTER, Project, json, repository, with};
 
-const COUNTER: &str = include_str!("../../scenarios/lost-update/counter.mjs");
 const READS: &str = "import fs from 'fs'; const order = [];
 for (const n of [1, 2, 3, 4]) fs.readFile('main.mjs', () => order.push(n));
 process.on('exit', () => { console.log(order.join('')); process.exitCode = Number(order.join('') === process.argv[2]); });";
-
-fn with(source: &str) -> Project {
-    Project::new(&[("main.mjs", source)])
-}
-
-fn json(project: &Project, command: &str) -> Value {
-    let output = project.run(command);
-    serde_json::from_str(&output.stdout).expect(&output.stderr)
-}
 
 /// With the PATH, so that it can find `node`.
 fn command(project: &Project, words: &str) -> Command {

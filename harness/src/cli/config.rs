@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::scenario::{self, Span};
-use crate::{Error, FaultKind, Framework, Result};
+use crate::scenario::Span;
+use crate::{Error, FaultKind, Framework, Result, project};
 
 pub(super) const FILE_NAME: &str = "everyorder.toml";
 
@@ -63,7 +63,7 @@ fn words(value: &Value) -> Vec<String> {
 }
 
 fn read(path: &Path) -> Result<Config> {
-    let config: Config = scenario::parse(path, &crate::project::read_text(path)?)?;
+    let config: Config = project::parse_toml(path, &project::read_text(path)?)?;
     for (key, span) in
         [("time", &config.time), ("max_delay", &config.max_delay), ("delay_budget", &config.delay_budget)]
     {
@@ -81,8 +81,7 @@ pub(super) fn with_defaults(command: Command) -> Result<Command> {
     let Some(path) = here.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file()) else {
         return Ok(command);
     };
-    let config =
-        serde_json::to_value(read(&crate::project::relative(&path))?).expect("the file is plain data");
+    let config = serde_json::to_value(read(&project::relative(&path))?).expect("the file is plain data");
     Ok(command.mut_subcommands(|subcommand| {
         // To `run`, a seed means to leave the ordinary order.
         let takes_seed = subcommand.get_name() != "run";

@@ -9,7 +9,7 @@ use clap::Args;
 use super::{write_err, write_out};
 use crate::confirm::Reproduction;
 use crate::saved::ScheduleFile;
-use crate::timeline::printable;
+use crate::words::printable;
 use crate::{Error, Result};
 
 const SIMULATED_RELEASE: &str = "v24.";

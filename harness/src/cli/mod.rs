@@ -3,12 +3,17 @@
 mod config;
 mod confirm;
 mod explore;
+mod init;
+mod merge;
 mod options;
+mod output;
 mod progress;
 mod results;
 mod run;
-mod setup;
+mod schema;
+mod side_by_side;
 mod test;
+mod test_files;
 mod view;
 
 use std::io::Write;
@@ -18,7 +23,7 @@ use clap::builder::styling::AnsiColor;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::Result;
-use crate::search::jobs;
+use crate::search::job;
 
 const EXIT_STATUSES: &str = "Exit status: that of the program for run and replay; 0 or 1 for explore and test; \
                              2 for a wrong command line, scenario or schedule; 125 when something is not simulated.";
@@ -46,14 +51,14 @@ enum Command {
     /// Force a saved failure's order on real Node
     Confirm(confirm::ConfirmArgs),
     /// Join the reports of a search's shards
-    Merge(explore::MergeArgs),
+    Merge(merge::MergeArgs),
     /// Write a starting scenario for a program
-    Init(setup::InitArgs),
+    Init(init::InitArgs),
     /// Print the JSON Schema of a file format, for an editor
-    Schema { format: setup::Format },
+    Schema { format: schema::Format },
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
-    #[command(name = jobs::SUBCOMMAND, hide = true)]
+    #[command(name = job::SUBCOMMAND, hide = true)]
     Job,
 }
 
@@ -101,11 +106,11 @@ fn dispatch() -> Result<u8> {
         Command::Test(args) => test::test(args),
         Command::View(args) => view::view(args),
         Command::Confirm(args) => confirm::confirm(args),
-        Command::Merge(args) => explore::merge(args),
-        Command::Init(args) => setup::init(args),
-        Command::Schema { format } => setup::schema(format),
+        Command::Merge(args) => merge::merge(args),
+        Command::Init(args) => init::init(args),
+        Command::Schema { format } => schema::schema(format),
         Command::Completions { shell } => completions(shell),
-        Command::Job => Ok(jobs::serve().is_err().into()),
+        Command::Job => Ok(job::serve().is_err().into()),
     }
 }
 

@@ -1,7 +1,6 @@
 //! A search as the user sees it while it goes: its progress, and Ctrl-C.
 
 use std::io::IsTerminal;
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -9,11 +8,11 @@ use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use nix::sys::signal::{SigSet, Signal};
 
 use super::write_err;
-use crate::search::count;
 use crate::search::jobs::{self, Searched};
+use crate::words::count;
 use crate::{Report, Result, Search, Target};
 
-pub(super) const INTERRUPTED_STATUS: u8 = 130;
+const INTERRUPTED_STATUS: u8 = 130;
 const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
 const PLAIN_LINE_INTERVAL: Duration = Duration::from_secs(10);
 const BAR_STEPS: u64 = 1_000;
@@ -24,11 +23,17 @@ pub(super) fn is_interrupted() -> bool {
     IS_INTERRUPTED.load(Ordering::Relaxed)
 }
 
+/// A command that found nothing wrong has not passed if it was interrupted.
+pub(super) fn exit_status(status: u8) -> u8 {
+    if status == 0 && is_interrupted() { INTERRUPTED_STATUS } else { status }
+}
+
 /// The signal is blocked and waited for, because a handler could land on a run's write-protected stack.
 /// Jobs inherit the block, so they outlive the Ctrl-C that the terminal sends them too.
-fn catch_interrupts() {
+pub(super) fn catch_interrupts() {
+    static IS_CAUGHT: AtomicBool = AtomicBool::new(false);
     let signals = SigSet::from_iter([Signal::SIGINT]);
-    if signals.thread_block().is_ok() {
+    if !IS_CAUGHT.swap(true, Ordering::Relaxed) && signals.thread_block().is_ok() {
         std::thread::spawn(move || {
             let _ = signals.wait();
             IS_INTERRUPTED.store(true, Ordering::Relaxed);
@@ -59,8 +64,7 @@ pub(super) fn search_in_jobs(
     jobs: u64,
     keeps_log: bool,
 ) -> Result<Searched> {
-    static CATCH: Once = Once::new();
-    CATCH.call_once(catch_interrupts);
+    catch_interrupts();
     let is_terminal = std::io::stderr().is_terminal();
     let bar = ProgressBar::with_draw_target(Some(BAR_STEPS), ProgressDrawTarget::stderr());
     let has_end = search.most_runs() < u64::MAX || search.time.is_some();

@@ -7,7 +7,7 @@ use quick_xml::Writer;
 use quick_xml::events::BytesText;
 
 use super::write_err;
-use crate::timeline::printable;
+use crate::words::printable;
 use crate::{Result, project};
 
 pub(super) enum Status {

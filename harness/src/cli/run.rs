@@ -10,7 +10,8 @@ use everyorder_node::{Printer, Run};
 use super::options::{FileArgs, WorldArgs};
 use super::write_err;
 use crate::saved::ScheduleFile;
-use crate::timeline::printable;
+use crate::scenario::is_scenario;
+use crate::words::printable;
 use crate::{Error, FailureKind, Result, Target, Timeline, search, verdict};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -68,7 +69,7 @@ pub(super) fn run(RunArgs { file, seed, trace, world }: RunArgs) -> Result<u8> {
         seed.map_or(Box::new(Ordinary), |seed| Box::new(search::seeded(seed)));
     let mut simulation = target.simulation(trace.trace.is_some(), Some(printer()))?;
     // A scenario says what its input is.
-    if !stdin().is_terminal() && target.file.extension().is_none_or(|extension| extension != "toml") {
+    if !stdin().is_terminal() && !is_scenario(&target.file) {
         simulation = simulation.with_input(stdin());
     }
     Ok(conclude(&target, &target.simulated(simulation.run(&mut *chooser))?, &trace))

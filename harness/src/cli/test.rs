@@ -6,23 +6,25 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 
-use super::explore::{Saver, describe_failures};
+use super::explore::save_failures;
 use super::options::{SearchArgs, WorldArgs};
-use super::progress::{INTERRUPTED_STATUS, is_interrupted, search_in_jobs};
+use super::output::describe_failures;
+use super::progress::{catch_interrupts, exit_status, is_interrupted, search_in_jobs};
 use super::results::{Case, ResultArgs, Status};
-use super::{config, write_report};
-use crate::search::count;
+use super::side_by_side::side_by_side;
+use super::test_files::find_files;
+use super::write_report;
+use crate::scenario::is_scenario;
+use crate::search::jobs::{self, Searched};
 use crate::snapshot::{self, Mode};
-use crate::timeline::printable;
+use crate::words::{count, printable};
 use crate::{
     Error, Framework, Remark, Report, Result, Search, Settings, Target, TestState, Tests, saved, testing,
 };
 
-/// Files of other tools, which a walk through a project meets.
-const NOT_SCENARIOS: [&str; 6] =
-    ["Cargo.toml", "clippy.toml", config::FILE_NAME, "netlify.toml", "pyproject.toml", "rustfmt.toml"];
-/// Where scenarios are looked for if no path is given.
-const SCENARIO_FOLDER: &str = "scenarios";
+/// With fewer scenarios than this for each job, a long one would leave the other jobs idle.
+const SCENARIOS_PER_JOB: usize = 4;
+const MOST_SIDE_BY_SIDE: u64 = 32;
 
 #[derive(Args)]
 pub(super) struct TestArgs {
@@ -48,51 +50,6 @@ pub(super) struct TestArgs {
     world: WorldArgs,
 }
 
-fn is_scenario(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "toml")
-}
-
-fn walk(path: &Path) -> Result<Vec<PathBuf>> {
-    let is_skipped =
-        |name: &str| name.starts_with('.') || name == "node_modules" || NOT_SCENARIOS.contains(&name);
-    crate::project::canonical(path)?;
-    let entries = walkdir::WalkDir::new(path).sort_by_file_name().into_iter();
-    let mut found = Vec::new();
-    for entry in
-        entries.filter_entry(|entry| entry.depth() == 0 || !is_skipped(&entry.file_name().to_string_lossy()))
-    {
-        let entry = entry.map_err(|error| {
-            let problem = error.io_error().map_or(error.to_string(), ToString::to_string);
-            Error::in_file(error.path().unwrap_or(path), problem)
-        })?;
-        let file = entry.path().strip_prefix(".").unwrap_or(entry.path());
-        // Of the folders above the one that was named, none makes a file a test.
-        let within = entry.path().strip_prefix(path.parent().unwrap_or(path)).unwrap_or(file);
-        if !entry.path().is_dir()
-            && (entry.depth() == 0 || is_scenario(file) || testing::is_test_file(within))
-        {
-            found.push(file.into());
-        }
-    }
-    Ok(found)
-}
-
-fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let some = |path: &Path, found: Vec<PathBuf>| {
-        if found.is_empty() {
-            Err(Error::in_file(path, "holds no scenario (.toml) and no test file"))
-        } else {
-            Ok(found)
-        }
-    };
-    if paths.is_empty() {
-        let mut found = walk(Path::new("."))?;
-        found.retain(|path| !is_scenario(path) || path.starts_with(SCENARIO_FOLDER));
-        return some(Path::new("this folder"), found);
-    }
-    Ok(paths.iter().map(|path| some(path, walk(path)?)).collect::<Result<Vec<_>>>()?.concat())
-}
-
 /// For each test, in the order of the file, the number of runs in which it passed.
 fn passes(report: &Report) -> Vec<(&String, u64)> {
     let (mut tests, mut places) = (Vec::new(), HashMap::new());
@@ -112,32 +69,65 @@ fn passes(report: &Report) -> Vec<(&String, u64)> {
     tests
 }
 
+/// The report, and the words on its failure.
+fn conclude(Searched { report, crash, mut observer, .. }: Searched, saves: bool) -> Result<(Report, String)> {
+    crash.map_or(Ok(()), Err)?;
+    let paths =
+        if saves { save_failures(&mut observer, &report, None) } else { vec![None; report.failures.len()] };
+    let text = describe_failures(&report, &paths).concat();
+    Ok((report, text))
+}
+
+fn passed(report: &Report) -> (Status, String) {
+    (Status::Passed, report.coverage().split(';').next().unwrap_or_default().into())
+}
+
+impl TestArgs {
+    fn settings(&self) -> Settings {
+        self.world.settings(&[], self.search.seed)
+    }
+
+    fn snapshot_mode(&self) -> Mode {
+        let is_ci = std::env::var("CI").is_ok_and(|value| !matches!(value.as_str(), "" | "0" | "false"));
+        match (self.update, self.ci || is_ci) {
+            (true, _) => Mode::Update,
+            (false, true) => Mode::Ci,
+            (false, false) => Mode::Review,
+        }
+    }
+
+    /// The status, and what a pass covers. One that does not run `alone` has one job, and shows no progress.
+    fn test_scenario(&self, path: &Path, alone: bool) -> Result<(Status, String)> {
+        let (target, search) = (Target::with_settings(path, self.settings())?, self.search.search());
+        let (exhaustive, mode) = (search.exhaustive || target.expect.complete, self.snapshot_mode());
+        // Its snapshot must not depend on the speed of the machine.
+        let search = Search { runs: search.runs.or(target.runs), exhaustive, time: None, ..search };
+        let searched = if alone {
+            search_in_jobs(&target, &search, self.search.jobs(), false)
+        } else {
+            jobs::explore(&target, &search, 1, false, is_interrupted, |_| ())
+        };
+        let (report, mut text) = conclude(searched?, mode != Mode::Ci)?;
+        if text.is_empty() && is_interrupted() {
+            // A search that was cut short has not seen the outcomes that the snapshot lists.
+            return Ok((Status::Skipped, text));
+        }
+        if text.is_empty() {
+            let complaint = snapshot::check(&target, &report, mode)?;
+            text.extend(complaint.map(|complaint| format!("FAIL {}: {complaint}", target.name())));
+        }
+        Ok(if text.is_empty() { passed(&report) } else { (Status::Failed(text), String::new()) })
+    }
+}
+
 struct Tester<'a> {
     args: &'a TestArgs,
-    mode: Mode,
-
     cases: Vec<Case>,
+    /// The highest exit status among the files that gave no verdict.
+    refusal: u8,
 }
 
 impl Tester<'_> {
-    fn settings(&self) -> Settings {
-        self.args.world.settings(&[], self.args.search.seed)
-    }
-
-    /// The report, and the words on its failure.
-    fn search(&self, target: &Target, search: Search, saves: bool) -> Result<(Report, String)> {
-        let searched = search_in_jobs(target, &search, self.args.search.jobs(), false)?;
-        searched.crash.map_or(Ok(()), Err)?;
-        let report = searched.report;
-        let paths = if saves {
-            Saver::new(target).save_failures(&report, None)
-        } else {
-            vec![None; report.failures.len()]
-        };
-        let text = describe_failures(&report, &paths).concat();
-        Ok((report, text))
-    }
-
     fn add(&mut self, path: &Path, test: Option<&str>, status: Status, coverage: &str) {
         let file = path.display().to_string();
         let title = printable(&test.map_or(file.clone(), |test| format!("{file} > {test}")));
@@ -149,29 +139,21 @@ impl Tester<'_> {
         self.cases.push(Case { name: test.unwrap_or(&file).into(), file, status });
     }
 
-    fn add_whole_file(&mut self, path: &Path, report: &Report) {
-        self.add(path, None, Status::Passed, report.coverage().split(';').next().unwrap_or_default());
+    fn refuse(&mut self, path: &Path, error: &Error) {
+        self.add(path, None, Status::Refused(format!("FAIL {}: {error}\n", path.display())), "");
+        self.refusal = self.refusal.max(error.exit_status());
     }
 
-    fn test_scenario(&mut self, path: &Path) -> Result<()> {
-        let (target, search) = (Target::with_settings(path, self.settings())?, self.args.search.search());
-        let exhaustive = search.exhaustive || target.expect.complete;
-        // Its snapshot must not depend on the speed of the machine.
-        let search = Search { runs: search.runs.or(target.runs), exhaustive, time: None, ..search };
-        let (report, mut text) = self.search(&target, search, self.mode != Mode::Ci)?;
-        // A search that was cut short has not seen the outcomes that the snapshot lists.
-        if text.is_empty() && !is_interrupted() {
-            text.extend(
-                snapshot::check(&target, &report, self.mode)?
-                    .map(|complaint| format!("FAIL {}: {complaint}", target.name())),
-            );
-        }
-        if text.is_empty() {
-            self.add_whole_file(path, &report)
-        } else {
-            self.add(path, None, Status::Failed(text), "")
-        }
-        Ok(())
+    /// Every job of a search starts Node anew, so many scenarios go faster side by side, with a job each.
+    fn test_scenarios(&mut self, paths: &[PathBuf]) {
+        let (args, jobs) = (self.args, self.args.search.jobs().min(MOST_SIDE_BY_SIDE) as usize);
+        let threads = if paths.len() >= SCENARIOS_PER_JOB * jobs { jobs } else { 1 };
+        let test = |path: &PathBuf| (!is_interrupted()).then(|| args.test_scenario(path, threads == 1));
+        side_by_side(paths, threads, test, |path, result| match result {
+            Some(Ok((status, coverage))) => self.add(path, None, status, &coverage),
+            Some(Err(error)) => self.refuse(path, &error),
+            None => {}
+        });
     }
 
     fn test_file(&mut self, path: &Path, deadline: Option<Instant>) -> Result<()> {
@@ -182,11 +164,12 @@ impl Tester<'_> {
         let mut tests = Tests { framework, name_pattern: self.args.name.clone(), excused: Vec::new() };
         let report = loop {
             let target =
-                Target::with_settings(path, Settings { tests: Some(tests.clone()), ..self.settings() })?;
+                Target::with_settings(path, Settings { tests: Some(tests.clone()), ..self.args.settings() })?;
             let time = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             let search =
                 Search { first: saved::earlier_failures(&target), time, ..self.args.search.search() };
-            let (report, text) = self.search(&target, search, true)?;
+            let (report, text) =
+                conclude(search_in_jobs(&target, &search, self.args.search.jobs(), false)?, true)?;
             let Some(failure) = report.failures.first() else { break report };
             self.add(path, failure.verdict.test.as_deref(), Status::Failed(text), "");
             let Some(test) = &failure.verdict.test else { return Ok(()) };
@@ -197,7 +180,8 @@ impl Tester<'_> {
         };
         let passes = passes(&report);
         if passes.is_empty() && tests.excused.is_empty() && tests.name_pattern.is_none() {
-            self.add_whole_file(path, &report);
+            let (status, coverage) = passed(&report);
+            self.add(path, None, status, &coverage);
         }
         for (test, runs) in passes.into_iter().filter(|(test, _)| !tests.excused.contains(test)) {
             let all = if report.complete { ", which is all of them" } else { "" };
@@ -221,27 +205,21 @@ impl Tester<'_> {
 }
 
 pub(super) fn test(args: TestArgs) -> Result<u8> {
-    let is_ci =
-        args.ci || std::env::var("CI").is_ok_and(|value| !matches!(value.as_str(), "" | "0" | "false"));
-    let mode = match (args.update, is_ci) {
-        (true, _) => Mode::Update,
-        (false, true) => Mode::Ci,
-        (false, false) => Mode::Review,
-    };
     let mut files = find_files(&args.paths)?;
     files.retain(|path| args.name.is_none() || !is_scenario(path));
-    let (mut tester, start, mut status) =
-        (Tester { args: &args, mode, cases: Vec::new() }, Instant::now(), 0);
-    for (done, path) in files.iter().enumerate().take_while(|_| !is_interrupted()) {
-        let left = files[done..].iter().filter(|path| !is_scenario(path)).count().max(1);
-        let share = |time: Duration| time.saturating_sub(start.elapsed()) / left as u32;
-        let deadline = args.search.search().time.map(|time| Instant::now() + share(time));
-        if let Err(error) =
-            if is_scenario(path) { tester.test_scenario(path) } else { tester.test_file(path, deadline) }
-        {
-            tester.add(path, None, Status::Refused(format!("FAIL {}: {error}\n", path.display())), "");
-            status = status.max(error.exit_status());
+    let (mut tester, start) = (Tester { args: &args, cases: Vec::new(), refusal: 0 }, Instant::now());
+    let mut files_left = files.iter().filter(|path| !is_scenario(path)).count() as u32;
+    catch_interrupts();
+    for group in files.chunk_by(|a, b| is_scenario(a) && is_scenario(b)).take_while(|_| !is_interrupted()) {
+        let path = &group[0];
+        if is_scenario(path) {
+            tester.test_scenarios(group);
+            continue;
         }
+        let share = |time: Duration| time.saturating_sub(start.elapsed()) / files_left;
+        let deadline = args.search.search().time.map(|time| Instant::now() + share(time));
+        tester.test_file(path, deadline).unwrap_or_else(|error| tester.refuse(path, &error));
+        files_left -= 1;
     }
     if let (Some(pattern), true) = (&args.name, tester.cases.is_empty()) {
         return Err(Error::Input(format!("no test has a name that matches {pattern:?}")));
@@ -249,8 +227,5 @@ pub(super) fn test(args: TestArgs) -> Result<u8> {
     write_report(&tester.summary());
     args.results.publish(&tester.cases)?;
     let has_failure = tester.cases.iter().any(|case| matches!(case.status, Status::Failed(_)));
-    Ok(match status.max(has_failure.into()) {
-        0 if is_interrupted() => INTERRUPTED_STATUS,
-        status => status,
-    })
+    Ok(exit_status(tester.refusal.max(has_failure.into())))
 }

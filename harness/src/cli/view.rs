@@ -8,9 +8,10 @@ use clap::Args;
 use super::options::{SearchArgs, WorldArgs};
 use super::progress::search_in_jobs;
 use super::write_out;
+use crate::observer::Observer;
 use crate::saved::ScheduleFile;
 use crate::view::{self, Lanes};
-use crate::{Report, Result, Runner, Schedule, Search, Target, explain, project, shrink};
+use crate::{Report, Result, Runner, Schedule, Search, Target, explain, project};
 
 /// Unless told otherwise, the search for outcomes stops here or at its usual number of runs.
 const DEFAULT_TIME: Duration = Duration::from_secs(5);
@@ -42,9 +43,9 @@ fn choose_runs(target: &Target, report: &Report, given: Option<Schedule>) -> Res
         let mut runner = Runner::new(target, false)?;
         let run = runner.run(schedule)?;
         if let Some(verdict) = runner.judge(&run)
-            && let Some(shrunk) = shrink::shrink(&mut runner, schedule, Some(verdict.signature))?
+            && let Some(diagnosis) = explain::diagnose(&mut runner, schedule, &verdict)?
         {
-            let explained = explain::explain(&mut runner, &shrunk)?;
+            let explained = explain::explain(&mut Observer::new(target), &diagnosis)?;
             let lanes = |run, label, is_failing| {
                 Lanes::new(target, run, label, is_failing, &explained.deciding_in(run))
             };

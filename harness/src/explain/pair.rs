@@ -6,9 +6,11 @@ use std::fmt::Write;
 use everyorder_kernel::{Footprint, Note, OpId, digest};
 use everyorder_node::trace::{Callback, Kind, Origin, Trace};
 
-use super::{Observed, places};
+use super::places;
 use crate::Target;
-use crate::timeline::{describe, printable};
+use crate::observer::Observed;
+use crate::timeline::describe;
+use crate::words::{count, printable};
 
 /// The runs differ by one step, so the deciding effects are among the first that moved.
 const EFFECTS_COMPARED: usize = 300;
@@ -129,10 +131,11 @@ struct Turn<'a> {
 
 /// Those that ran the program's code.
 fn turns(trace: &Trace) -> Vec<Turn<'_>> {
+    let nearest = places::nearest_of_each(trace);
     let turn = |drain| {
         let drain: &[Callback] = drain;
         let (first, own) = (&drain[0], drain.iter().find(|callback| callback.ran_user_code)?);
-        let key = digest(&(first.op, first.kind as u8, trace.places(&first.origin).next()));
+        let key = digest(&(first.op, first.kind as u8, places::nearest(&first.origin, &nearest)));
         let printed = drain.iter().find_map(|callback| callback.prints.first()?.text.lines().next());
         Some(Turn { key, first, own, printed })
     };
@@ -216,11 +219,7 @@ pub(super) fn compare(target: &Target, failing: &Observed, passing: &Observed) -
         write_pair(&mut text, target, pair);
     }
     if our_next.is_some() || their_next.is_some() {
-        let _ = writeln!(
-            text,
-            "The trace leaves a passing one after {}:",
-            crate::search::count(same as u64, "callback")
-        );
+        let _ = writeln!(text, "The trace leaves a passing one after {}:", count(same as u64, "callback"));
         for (label, next) in [("passing", their_next), ("failing", our_next)] {
             let line = next.map_or("the run ends".into(), |party| {
                 let place = places::nearest_own(party.trace, party.origin)

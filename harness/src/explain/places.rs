@@ -14,6 +14,19 @@ fn frames<'a>(trace: &'a Trace, origin: &'a Origin) -> impl Iterator<Item = &'a 
     trace.places(origin).take(FRAMES_SEARCHED)
 }
 
+/// For each callback, the first line of its async stack. Asking each in turn would walk the same chains again.
+pub(super) fn nearest_of_each(trace: &Trace) -> Vec<Option<&Place>> {
+    trace.callbacks.iter().fold(Vec::new(), |mut known, callback| {
+        known.push(nearest(&callback.origin, &known));
+        known
+    })
+}
+
+/// The first line of an async stack, given those of the earlier callbacks.
+pub(super) fn nearest<'a>(origin: &'a Origin, known: &[Option<&'a Place>]) -> Option<&'a Place> {
+    origin.stack.first().or_else(|| known[origin.cause?])
+}
+
 /// The nearest line outside `node_modules`, else the nearest.
 pub(super) fn nearest_own<'a>(trace: &'a Trace, origin: &'a Origin) -> Option<&'a Place> {
     frames(trace, origin).find(|place| !place.is_in_package()).or_else(|| frames(trace, origin).next())

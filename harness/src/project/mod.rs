@@ -1,6 +1,7 @@
 //! The user's files: finding the project's root, and reading and writing beside it.
 
 mod files;
+mod toml_file;
 
 use std::fs;
 use std::io::Write;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use everyorder_kernel::disk::PROJECT;
 pub(crate) use files::{ProjectFiles, STATE_DIRECTORY, sha256};
+pub(crate) use toml_file::parse_toml;
 
 use crate::{Error, Result};
 

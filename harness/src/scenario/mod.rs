@@ -1,48 +1,27 @@
 //! Scenario files: a program, the world around it, and what must hold in every order.
 
+mod dns;
 mod expect;
 mod faults;
 mod http;
+mod time;
 mod world;
 
 use std::collections::BTreeMap;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::path::{Path, PathBuf};
 
-use everyorder_kernel::Time;
-use everyorder_kernel::dns::{Failure, Records};
 use everyorder_node::Program;
 pub(crate) use expect::Expect;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+pub(crate) use time::Span;
 
 use crate::{Error, FaultKind, Result, Target, project};
 
 const VERSION: u32 = 1;
 
-/// A span of virtual time, written like `"30ms"` or `"1min 30s"`.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(try_from = "String")]
-pub(crate) struct Span(#[schemars(with = "String")] pub(crate) Time);
-
-impl std::str::FromStr for Span {
-    type Err = String;
-
-    fn from_str(text: &str) -> std::result::Result<Self, String> {
-        let duration = humantime::parse_duration(text)
-            .map_err(|error| format!("{error}; write a time like \"30ms\" or \"5s\""))?;
-        u64::try_from(duration.as_nanos())
-            .map(|nanos| Self(Time::from_nanos(nanos)))
-            .map_err(|_| "that time is too long".into())
-    }
-}
-
-impl TryFrom<String> for Span {
-    type Error = String;
-
-    fn try_from(text: String) -> std::result::Result<Self, String> {
-        text.parse()
-    }
+pub(crate) fn is_scenario(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "toml")
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -64,7 +43,7 @@ pub(crate) struct Scenario {
     #[serde(default)]
     faults: Vec<FaultKind>,
     fault_budget: Option<u32>,
-    start_date: Option<Date>,
+    start_date: Option<time::Date>,
     time_zone: Option<String>,
     #[serde(default)]
     storage: faults::Storage,
@@ -77,48 +56,13 @@ pub(crate) struct Scenario {
     #[serde(default)]
     disk: BTreeMap<String, String>,
     #[serde(default)]
-    dns: BTreeMap<String, Name>,
+    dns: BTreeMap<String, dns::Name>,
     #[serde(default)]
     client: Vec<http::Request>,
     #[serde(default)]
     expect: Expect,
     #[serde(skip)]
     path: PathBuf,
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-struct Name {
-    a: Vec<Ipv4Addr>,
-    aaaa: Vec<Ipv6Addr>,
-    cname: Option<String>,
-    mx: Vec<(u16, String)>,
-    ns: Vec<String>,
-    srv: Vec<(u16, u16, u16, String)>,
-    txt: Vec<String>,
-    error: Option<NameError>,
-    latency: Span,
-    /// Records that replace these, each from its time `at` on.
-    later: Vec<Name>,
-    at: Span,
-}
-
-/// A moment, written like `"2030-12-31T23:59:00Z"` or `"2031-01-01 07:59+08:00"`.
-#[derive(Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-struct Date(#[schemars(with = "String")] Time);
-
-impl TryFrom<String> for Date {
-    type Error = String;
-
-    fn try_from(text: String) -> std::result::Result<Self, String> {
-        let date: jiff::Timestamp =
-            text.parse().map_err(|error| format!("{error}; write a date like \"2030-12-31T23:59:00Z\""))?;
-        let nanos = i64::try_from(date.as_nanosecond()).ok().filter(|&nanos| nanos >= 0);
-        nanos
-            .map(|nanos| Self(Time::from_nanos(nanos as u64)))
-            .ok_or_else(|| "the date must lie between 1970 and 2262".into())
-    }
 }
 
 type Files = Vec<(String, Vec<u8>)>;
@@ -165,71 +109,15 @@ impl Folder<'_> {
     }
 }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-enum NameError {
-    #[serde(rename = "ENOTFOUND")]
-    NotFound,
-    #[serde(rename = "ESERVFAIL")]
-    ServerFailure,
-    #[serde(rename = "EREFUSED")]
-    Refused,
-    #[serde(rename = "ETIMEOUT")]
-    Timeout,
-}
-
-impl From<Name> for Records {
-    fn from(name: Name) -> Self {
-        Self {
-            addresses: name
-                .a
-                .into_iter()
-                .map(IpAddr::from)
-                .chain(name.aaaa.into_iter().map(IpAddr::from))
-                .collect(),
-            alias: name.cname,
-            mail: name.mx,
-            text: name.txt,
-            name_servers: name.ns,
-            services: name.srv,
-            failure: name.error.map(|error| match error {
-                NameError::NotFound => Failure::NoSuchName,
-                NameError::ServerFailure => Failure::ServerFailure,
-                NameError::Refused => Failure::Refused,
-                NameError::Timeout => Failure::TimedOut,
-            }),
-            latency: name.latency.0,
-        }
-    }
-}
-
-/// For serde's "unknown field `x`, expected one of `y`, `z`": the nearest of the expected names.
-fn suggestion(message: &str) -> Option<String> {
-    let mut names = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
-    let unknown = names.next()?;
-    let nearest =
-        names.max_by(|a, b| strsim::jaro_winkler(unknown, a).total_cmp(&strsim::jaro_winkler(unknown, b)))?;
-    Some(format!("Did you mean `{nearest}`?"))
-}
-
-/// The TOML `text` of the file at `path`.
-pub(crate) fn parse<T: serde::de::DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
-    toml::from_str(text).map_err(|error| {
-        Error::in_file(path, format!("{error}{}", suggestion(error.message()).unwrap_or_default()))
-    })
-}
-
 impl Scenario {
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let text = project::read_text(path)?.replace("\r\n", "\n");
         let newer =
             toml::from_str::<toml::Table>(&text).ok().and_then(|table| table.get("version")?.as_integer());
         if let Some(version) = newer.filter(|&version| version > VERSION.into()) {
-            return Err(Error::in_file(
-                path,
-                format!("is of version {version}, and this everyorder reads {VERSION}; upgrade it"),
-            ));
+            return Err(Error::too_new(path, version, VERSION));
         }
-        let scenario: Self = parse(path, &text)?;
+        let scenario: Self = project::parse_toml(path, &text)?;
         Ok(Self { path: path.into(), ..scenario })
     }
 
@@ -261,10 +149,7 @@ impl Scenario {
             self.recover.map(|name| folder.entry(Some(name), None, stem, &mut main.disk)).transpose()?;
         main.recover = recover.map(|entry| Program { entry, ..main.program.clone() });
 
-        for (name, mut records) in self.dns {
-            records.later.drain(..).for_each(|later| setup.zone.change(later.at.0, &name, later.into()));
-            setup.zone.insert(&name, records.into());
-        }
+        dns::add_names(setup, self.dns);
         world::add_hosts(setup, self.host, &folder)?;
         world::add_remotes(setup, self.remote);
         setup.clients = self.client.iter().map(http::Request::to_client).collect();

@@ -15,6 +15,9 @@ use crate::Runner;
 
 /// Shards share out the subtrees below this many turned steps.
 const SHARED_TURNS: usize = 2;
+/// Each new deadline is compared with all that are pending, so the search ends where there are more.
+const MOST_PENDING: usize = 1_000;
+const TOO_MANY_PENDING: &str = "over 1,000 deadlines are pending at once, which is too many to follow";
 
 /// One decision on the path to the present run.
 #[derive(Clone, Debug)]
@@ -157,6 +160,9 @@ impl Exhaustive {
 
     /// Moves to the next path, and returns whether there is one.
     pub(super) fn advance(&mut self) -> bool {
+        if self.doubts.contains(TOO_MANY_PENDING) {
+            return false;
+        }
         if self.run.clock_reads > 0 {
             self.doubts.insert("the program reads the clock, and not every reading is tried");
         }
@@ -246,7 +252,6 @@ impl Exhaustive {
     fn planned_answer(&self, choice: &Choice) -> u64 {
         match (choice.question, self.path.get(self.run.depth)) {
             _ if self.run.is_spent => 0,
-
             (Question::Stall, _) => {
                 let stall =
                     self.solution.get(self.run.times.len()).map_or(0, |&time| time - millis(choice.now));
@@ -310,6 +315,11 @@ impl Exhaustive {
     }
 
     fn add_deadline(&mut self, at: Time, queue: Option<u64>) {
+        if self.run.pending.len() >= MOST_PENDING {
+            self.doubts.insert(TOO_MANY_PENDING);
+            self.run.is_spent = true;
+            return;
+        }
         let (moment, number) = (self.moment(at), self.run.deadlines);
         let pending = std::mem::take(&mut self.run.pending);
         for other in pending.iter().filter(|other| queue.is_none() || other.queue != queue) {

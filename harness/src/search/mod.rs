@@ -6,6 +6,7 @@
 mod descent;
 mod exhaustive;
 mod faults;
+pub(crate) mod job;
 pub(crate) mod jobs;
 mod plan;
 mod random;
@@ -20,12 +21,12 @@ mod timing;
 use std::time::Duration;
 
 pub(crate) use random::seeded;
-pub(crate) use report::count;
 pub use report::{Failure, Outcome, Report};
-pub(crate) use searcher::{Message, Searcher};
+use searcher::{Message, Searcher};
 use serde::{Deserialize, Serialize};
 pub use shard::Shard;
 
+use crate::observer::Observer;
 use crate::{Result, Runner, Schedule, Target};
 
 const LANES: u64 = 32;
@@ -85,7 +86,9 @@ impl Target {
     /// Searches on the calling thread, then shrinks and explains each failure.
     pub fn explore(&self, search: &Search) -> Result<Report> {
         let mut searcher = Searcher::new(self, search, 0, 1)?;
-        let report = Report::gather(self.into(), search, |_| searcher.next(), |_| ())?;
-        report.explained(self, search, Some(searcher.runner))
+        let mut report = Report::gather(self.into(), search, |_| searcher.next(), |_| ())?;
+        let diagnoses = searcher.diagnose(report.failures_to_explain())?;
+        report.explain(&mut Observer::new(self), diagnoses)?;
+        Ok(report)
     }
 }

@@ -8,13 +8,16 @@ use everyorder_kernel::{Bounds, digest};
 use everyorder_node::Remark;
 use serde::{Deserialize, Serialize};
 
-use super::searcher::Key;
+use super::searcher::{Details, Diagnoses, Key};
 use super::{Message, Search};
-use crate::timeline::printable;
-use crate::{Error, FailureKind, Result, Runner, Schedule, Settings, Target, Verdict, explain, shrink};
+use crate::observer::Observer;
+use crate::words::{count, printable};
+use crate::{Error, FailureKind, Result, Schedule, Settings, Target, Verdict, explain};
 
 const OUTCOMES_SHOWN: usize = 4;
 const DIFF_LINES_SHOWN: usize = 12;
+/// A diff takes time by the square of its length, and only its start is shown.
+const DIFF_LINES_COMPARED: usize = 500;
 /// Shrinking and explaining take runs of their own, so a search that goes on does them for a few failures.
 pub(super) const FAILURES_EXPLAINED: usize = 10;
 
@@ -116,6 +119,8 @@ impl Report {
             match next(number)? {
                 Message::Absent => continue,
                 Message::Stopped => break,
+                // What is asked of a whole search cannot be held against a part.
+                Message::Interrupted => return Ok(report),
                 Message::Exhausted { doubts } => {
                     (report.complete, report.doubts) = (doubts.is_empty(), doubts);
                     break;
@@ -151,7 +156,7 @@ impl Report {
         Ok(report)
     }
 
-    fn add_outcome(&mut self, details: &super::searcher::Details, first_run: u64) -> usize {
+    fn add_outcome(&mut self, details: &Details, first_run: u64) -> usize {
         let (stdout, schedule) = (details.stdout.clone(), details.schedule.clone());
         self.outcomes.push(Outcome { stdout, exit_code: details.exit_code, count: 0, first_run, schedule });
         self.outcomes.len() - 1
@@ -198,28 +203,20 @@ impl Report {
         ))
     }
 
-    /// Shrinks and explains the failures, on `runner` if there is one already.
-    pub(crate) fn explained(
-        mut self,
-        target: &Target,
-        search: &Search,
-        runner: Option<Runner>,
-    ) -> Result<Self> {
-        if search.no_shrink || self.failures.is_empty() {
-            return Ok(self);
-        }
-        let mut runner = runner.map_or_else(|| Runner::new(target, false), Ok)?;
-        for failure in self.failures.iter_mut().take(FAILURES_EXPLAINED) {
-            let Some(shrunk) =
-                shrink::shrink(&mut runner, &failure.schedule, Some(failure.verdict.signature))?
-            else {
-                continue;
-            };
-            let explained = explain::explain(&mut runner, &shrunk)?;
+    /// Those to shrink and explain.
+    pub(super) fn failures_to_explain(&self) -> &[Failure] {
+        &self.failures[..if self.search.no_shrink { 0 } else { self.failures.len().min(FAILURES_EXPLAINED) }]
+    }
+
+    /// Takes a diagnosis for each of the first failures.
+    pub(super) fn explain(&mut self, observer: &mut Observer, diagnoses: Diagnoses) -> Result<()> {
+        for (failure, diagnosis) in self.failures.iter_mut().zip(diagnoses) {
+            let Some(diagnosis) = diagnosis else { continue };
+            let explained = explain::explain(observer, &diagnosis)?;
             (failure.verdict, failure.explanation) = (explained.verdict, explained.text);
-            failure.schedule = shrunk.failing;
+            failure.schedule = diagnosis.failure.smallest;
         }
-        Ok(self)
+        Ok(())
     }
 
     /// Panics with the report if any run failed.
@@ -294,10 +291,7 @@ impl Report {
                 other.first_run,
                 code.unwrap_or_default()
             )?;
-            let diff = similar::TextDiff::from_lines(&ordinary.stdout, &other.stdout)
-                .unified_diff()
-                .context_radius(1)
-                .to_string();
+            let diff = start_of_diff(&ordinary.stdout, &other.stdout);
             for line in diff.lines().filter(|line| !line.starts_with(['@', '\\'])).take(DIFF_LINES_SHOWN) {
                 writeln!(out, "    {}", printable(line))?;
             }
@@ -309,8 +303,13 @@ impl Report {
     }
 }
 
-pub(crate) fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+fn start_of_diff(old: &str, new: &str) -> String {
+    let same = old.lines().zip(new.lines()).take_while(|(old, new)| old == new).count();
+    let [old, new] = [old, new].map(|text| {
+        let lines = text.split_inclusive('\n').skip(same.saturating_sub(DIFF_LINES_COMPARED / 2));
+        lines.take(DIFF_LINES_COMPARED).collect::<String>()
+    });
+    similar::TextDiff::from_lines(&old, &new).unified_diff().context_radius(1).to_string()
 }
 
 impl fmt::Display for Report {

@@ -9,11 +9,18 @@ use serde::{Deserialize, Serialize};
 use super::descent::{Attempt, Descent};
 use super::random::Random;
 use super::{Search, job_of};
-use crate::{Result, Runner, Schedule, Target, Verdict};
+use crate::explain::{Diagnosis, diagnose};
+use crate::{Failure, Result, Runner, Schedule, Target, Verdict};
 
 /// The digests of a run's outcome, of its failure and of its remarks.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Key(pub(super) u64, pub(super) Option<u64>, pub(super) u64);
+
+impl Key {
+    pub(super) fn is_failure(self) -> bool {
+        self.1.is_some()
+    }
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Message {
@@ -23,6 +30,8 @@ pub(crate) enum Message {
     Absent,
     /// The search ends here, with orders left to try.
     Stopped,
+    /// The user has ended it.
+    Interrupted,
     /// A run that was cut short at a state that another had reached.
     Pruned,
     /// No order is left to try. `doubts` are the reasons why other outcomes could still exist.
@@ -40,17 +49,20 @@ pub(crate) struct Details {
     pub(crate) fault_points: u64,
 }
 
+/// One for each failure that its schedule repeats.
+pub(super) type Diagnoses = Vec<Option<Diagnosis>>;
+
 enum Method {
     Random(Box<Random>),
     Exhaustive(Box<Descent>),
 }
 
 pub(crate) struct Searcher {
-    pub(crate) runner: Runner,
+    runner: Runner,
     method: Method,
     first: Vec<Schedule>,
     /// The number of the last run made, or skipped.
-    pub(crate) run: u64,
+    run: u64,
     job: u64,
     jobs: u64,
     seen: HashSet<Key>,
@@ -58,7 +70,9 @@ pub(crate) struct Searcher {
 
 impl Searcher {
     pub(crate) fn new(target: &Target, search: &Search, job: u64, jobs: u64) -> Result<Self> {
-        let runner = Runner::new(target, false)?;
+        let mut target = target.clone();
+        target.setup.notes_states = search.exhaustive;
+        let runner = Runner::new(&target, false)?;
         let method = if search.exhaustive {
             Method::Exhaustive(Box::new(Descent::new(&runner, search.shard)))
         } else {
@@ -101,6 +115,13 @@ impl Searcher {
                 Ok(self.report(&run, || recorder.schedule()))
             }
         }
+    }
+
+    pub(super) fn diagnose(&mut self, failures: &[Failure]) -> Result<Diagnoses> {
+        failures
+            .iter()
+            .map(|failure| diagnose(&mut self.runner, &failure.schedule, &failure.verdict))
+            .collect()
     }
 
     fn report(&mut self, run: &Run, schedule: impl FnOnce() -> Schedule) -> Message {

@@ -90,7 +90,7 @@ impl Log {
             Message::Ran(key, _) => Some(*key),
             Message::Pruned => None,
             Message::Exhausted { doubts } => return self.doubts = Some(doubts.clone()),
-            Message::Absent | Message::Stopped => return,
+            Message::Absent | Message::Stopped | Message::Interrupted => return,
         };
         let place = *self.places.entry(key).or_insert_with(|| {
             self.messages.push(message.clone());

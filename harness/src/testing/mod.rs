@@ -15,6 +15,7 @@ use crate::{FailureKind, Target, Verdict};
 
 /// In `node_modules`, so that explanations fold the drivers' lines away.
 pub(crate) const DRIVER_FOLDER: &str = "node_modules/everyorder";
+const SIMULATED_BASE: &str = "/opt";
 pub(crate) const DRIVERS: [(&str, &str); 7] = [
     ("jest.cjs", include_str!("../../js/jest.cjs")),
     ("mocha.cjs", include_str!("../../js/mocha.cjs")),
@@ -24,6 +25,11 @@ pub(crate) const DRIVERS: [(&str, &str); 7] = [
     ("suite.cjs", include_str!("../../js/suite.cjs")),
     ("vitest.cjs", include_str!("../../js/vitest.cjs")),
 ];
+
+/// Where one of our scripts is on the simulated disk.
+pub(crate) fn simulated_path(name: &str) -> String {
+    format!("{SIMULATED_BASE}/{DRIVER_FOLDER}/{name}")
+}
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, schemars::JsonSchema,
@@ -69,9 +75,8 @@ impl Tests {
 
     pub(crate) fn apply_to(&self, target: &mut Target) {
         let main = &mut target.setup.main;
-        main.disk
-            .extend(DRIVERS.map(|(name, source)| (format!("/opt/{DRIVER_FOLDER}/{name}"), source.into())));
-        self.wrap(&mut main.program, Path::new("/opt"));
+        main.disk.extend(DRIVERS.map(|(name, source)| (simulated_path(name), source.into())));
+        self.wrap(&mut main.program, Path::new(SIMULATED_BASE));
     }
 }
 

@@ -3,7 +3,6 @@
 //! After a crash, `--nocapture` shows the case: it is the last one printed.
 
 mod bench;
-#[expect(dead_code, reason = "each test file uses its own part")]
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -1,7 +1,11 @@
 //! A temporary project, and the real binary run inside it.
 
+#![allow(dead_code, reason = "each test file uses its own part")]
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+pub const COUNTER: &str = include_str!("../../../scenarios/lost-update/counter.mjs");
 
 pub struct Project(tempfile::TempDir);
 
@@ -24,6 +28,16 @@ pub fn command(folder: &Path, args: &[&str]) -> Command {
 
 pub fn everyorder(folder: &Path, args: &[&str]) -> Output {
     command(folder, args).output().unwrap().into()
+}
+
+/// A project whose one file is `main.mjs`.
+pub fn with(source: &str) -> Project {
+    Project::new(&[("main.mjs", source)])
+}
+
+pub fn json(project: &Project, command: &str) -> serde_json::Value {
+    let output = project.run(command);
+    serde_json::from_str(&output.stdout).expect(&output.stderr)
 }
 
 impl From<std::process::Output> for Output {

@@ -1,13 +1,11 @@
-//! `init` and `schema`: help with writing a scenario.
+//! `init`: a starting scenario for a program.
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
-use super::config::Config;
 use super::write_out;
-use crate::scenario::Scenario;
-use crate::{Error, Result, Settings, Target, project};
+use crate::{Error, Result, Target, project};
 
 #[derive(Args)]
 pub(super) struct InitArgs {
@@ -15,16 +13,8 @@ pub(super) struct InitArgs {
     file: PathBuf,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub(super) enum Format {
-    /// A scenario
-    Scenario,
-    /// everyorder.toml
-    Config,
-}
-
 pub(super) fn init(InitArgs { file }: InitArgs) -> Result<u8> {
-    let (target, path) = (Target::with_settings(&file, Settings::default())?, file.with_extension("toml"));
+    let (target, path) = (Target::open(&file)?, file.with_extension("toml"));
     if path.exists() {
         return Err(Error::in_file(&path, "exists already"));
     }
@@ -50,15 +40,5 @@ pub(super) fn init(InitArgs { file }: InitArgs) -> Result<u8> {
         None => write("", "")?,
     }
     write_out(&format!("Wrote {0}. Next: everyorder explore {0}\n", path.display()));
-    Ok(0)
-}
-
-pub(super) fn schema(format: Format) -> Result<u8> {
-    let generator = schemars::generate::SchemaSettings::draft07().into_generator();
-    let schema = match format {
-        Format::Scenario => generator.into_root_schema_for::<Scenario>(),
-        Format::Config => generator.into_root_schema_for::<Config>(),
-    };
-    write_out(&format!("{:#}\n", schema.as_value()));
     Ok(0)
 }

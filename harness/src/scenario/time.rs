@@ -1,0 +1,48 @@
+//! Spans of time and dates, as people write them.
+
+use everyorder_kernel::Time;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A span of virtual time, written like `"30ms"` or `"1min 30s"`.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub(crate) struct Span(#[schemars(with = "String")] pub(crate) Time);
+
+impl std::str::FromStr for Span {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let duration = humantime::parse_duration(text)
+            .map_err(|error| format!("{error}; write a time like \"30ms\" or \"5s\""))?;
+        u64::try_from(duration.as_nanos())
+            .map(|nanos| Self(Time::from_nanos(nanos)))
+            .map_err(|_| "that time is too long".into())
+    }
+}
+
+impl TryFrom<String> for Span {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// A moment, written like `"2030-12-31T23:59:00Z"` or `"2031-01-01 07:59+08:00"`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub(super) struct Date(#[schemars(with = "String")] pub(super) Time);
+
+impl TryFrom<String> for Date {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let date: jiff::Timestamp =
+            text.parse().map_err(|error| format!("{error}; write a date like \"2030-12-31T23:59:00Z\""))?;
+        let nanos = i64::try_from(date.as_nanosecond()).ok().filter(|&nanos| nanos >= 0);
+        nanos
+            .map(|nanos| Self(Time::from_nanos(nanos as u64)))
+            .ok_or_else(|| "the date must lie between 1970 and 2262".into())
+    }
+}

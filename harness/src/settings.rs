@@ -1,0 +1,37 @@
+//! The options of a run, as the command line gives them and a schedule file keeps them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Bounds, FaultKind, Limits, Tests};
+
+/// Everything about a run but its file and its schedule.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The folder that the program sees as `/project`. By default, the outermost package around the file.
+    pub root: Option<PathBuf>,
+    /// The working folder on the simulated disk. By default the current one, or the scenario's.
+    pub cwd: Option<String>,
+    pub args: Vec<String>,
+    /// Options for Node itself.
+    pub node_args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub bounds: Bounds,
+    pub limits: Limits,
+    /// The kinds of fault to inject, beside those that a scenario asks for.
+    pub faults: BTreeSet<FaultKind>,
+    /// How many one run may have: by default the scenario's number, or 1.
+    pub fault_budget: Option<u32>,
+    /// Seeds `Math.random` and `crypto`.
+    pub random_seed: u64,
+    /// Whether it is a failure to differ from the ordinary order in output, exit code or files.
+    pub same_output: bool,
+    /// Host paths that the program must not see.
+    pub hidden: Vec<PathBuf>,
+    /// Present if the file holds tests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Tests>,
+}
