@@ -56,7 +56,7 @@ eo_insert3:
     BREAK;
 
 eo_get_field:
-    if (unlikely(!JS_IsObject(sp[-1]) || !(pval = eo_find_value(JS_VALUE_GET_OBJ(sp[-1]), get_u32(pc)))))
+    if (unlikely(!JS_IsObject(sp[-1]) || !(pval = eo_find_value(rt, JS_VALUE_GET_OBJ(sp[-1]), get_u32(pc)))))
         goto case_OP_get_field;
     pc += 4;
     set_value(ctx, sp - 1, js_dup(*pval));
@@ -65,7 +65,7 @@ eo_get_field:
 eo_get_field2: {
     bool is_string_method = JS_VALUE_GET_TAG(sp[-1]) == JS_TAG_STRING && get_u32(pc) != JS_ATOM_length;
     JSValue holder = is_string_method ? ctx->class_proto[JS_CLASS_STRING] : sp[-1];
-    if (unlikely(!JS_IsObject(holder) || !(pval = eo_find_value(JS_VALUE_GET_OBJ(holder), get_u32(pc)))))
+    if (unlikely(!JS_IsObject(holder) || !(pval = eo_find_value(rt, JS_VALUE_GET_OBJ(holder), get_u32(pc)))))
         goto case_OP_get_field2;
     pc += 4;
     eo_store(sp++, js_dup(*pval));

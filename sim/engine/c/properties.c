@@ -1,13 +1,19 @@
 // Shortcuts for reading and writing properties. Each gives up, having changed nothing, where code might have to run.
 
-static EO_INLINE bool eo_has_only_shape_keys(JSObject *object, JSAtom key)
+// Whether an exotic object leaves this key to its shape and its prototype, as an ordinary one does.
+static no_inline bool eo_is_ordinary_key(JSRuntime *rt, JSObject *object, JSAtom key)
 {
-    return !object->is_exotic || ((object->class_id == JS_CLASS_ARRAY || object->class_id == JS_CLASS_STRING) &&
-                                  !__JS_AtomIsTaggedInt(key));
+    if (__JS_AtomIsTaggedInt(key))
+        return false;
+    if (!is_typed_array(object->class_id))
+        return object->class_id == JS_CLASS_ARRAY || object->class_id == JS_CLASS_STRING;
+    // A typed array takes whatever reads as a number.
+    JSString *name = rt->atom_array[key];
+    return name->len > 0 && string_get(name, 0) >= 'a';
 }
 
 // Where the value is that reading `key` gives, or null. The key is no private symbol.
-static EO_INLINE JSValue *eo_find_value(JSObject *object, JSAtom key)
+static EO_INLINE JSValue *eo_find_value(JSRuntime *rt, JSObject *object, JSAtom key)
 {
     static JSValue missing = {.tag = JS_TAG_UNDEFINED};
     do {
@@ -15,7 +21,7 @@ static EO_INLINE JSValue *eo_find_value(JSObject *object, JSAtom key)
         JSShapeProperty *found = find_own_property(&property, object, key);
         if (found)
             return likely(!(found->flags & JS_PROP_TMASK)) ? &property->u.value : NULL;
-        if (unlikely(!eo_has_only_shape_keys(object, key)))
+        if (unlikely(object->is_exotic) && !eo_is_ordinary_key(rt, object, key))
             return NULL;
     } while ((object = object->shape->proto));
     return &missing;
@@ -80,12 +86,12 @@ static EO_INLINE JSValue eo_get_element(JSContext *ctx, JSObject *object, JSValu
         JSAtom atom = eo_existing_atom(ctx->rt, key);
         JSString *name = JS_VALUE_GET_PTR(key);
         bool is_public = atom && (name->atom_type != JS_ATOM_TYPE_SYMBOL || name->hash != JS_ATOM_HASH_PRIVATE);
-        JSValue *found = is_public ? eo_find_value(object, atom) : NULL;
+        JSValue *found = is_public ? eo_find_value(ctx->rt, object, atom) : NULL;
         return found ? js_dup(*found) : JS_UNINITIALIZED;
     }
     uint32_t index = JS_VALUE_GET_INT(key);
     if (!object->fast_array) {
-        JSValue *found = index <= JS_ATOM_MAX_INT ? eo_find_value(object, __JS_AtomFromUInt32(index)) : NULL;
+        JSValue *found = index <= JS_ATOM_MAX_INT ? eo_find_value(ctx->rt, object, __JS_AtomFromUInt32(index)) : NULL;
         return found ? js_dup(*found) : JS_UNINITIALIZED;
     }
     if (index >= object->u.array.count)
