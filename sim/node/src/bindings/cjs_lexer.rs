@@ -64,17 +64,27 @@ fn nests_too_deeply(text: &str) -> bool {
         .unwrap_or_else(|| is_too_deep(text.as_bytes()))
 }
 
+/// The exports and the re-exported modules. As on Node, text that does not lex has none.
+fn exported_names(text: &str) -> (Vec<String>, Vec<String>) {
+    // The lexer looks one byte past each end of its text.
+    let padded = format!("\0{text}\0");
+    let Ok(found) = merve::parse_commonjs(&padded[1..=text.len()]) else { return Default::default() };
+    let name = |export: merve::Export| export.name.to_owned();
+    (found.exports().map(name).collect(), found.reexports().map(name).collect())
+}
+
 fn parse(call: &Call) -> Result<Value> {
     let text = call.arg(0).as_string().unwrap_or_default();
     if nests_too_deeply(&text) {
         world::not_simulated(call.js, "importing a CommonJS module whose brackets nest over 2,000 deep");
     }
-    // As on Node, text that does not lex has no named exports.
-    let (exports, reexports): (Vec<String>, Vec<String>) = outside(|| {
-        let Ok(found) = merve::parse_commonjs(&text) else { return Default::default() };
-        let name = |export: merve::Export| export.name.to_owned();
-        (found.exports().map(name).collect(), found.reexports().map(name).collect())
-    });
+    let (exports, reexports) = outside(|| exported_names(&text));
     let exports = boot::realm(call.js).primordials.get("SafeSet")?.construct((exports,))?;
     call.ok(vec![exports, call.js.value(reexports)])
+}
+
+#[test]
+fn the_byte_after_the_text_changes_nothing() {
+    let memory = "exports.a = 1;}";
+    assert_eq!(exported_names(&memory[..memory.len() - 1]).0, ["a"]);
 }
