@@ -1,4 +1,5 @@
 // What the engine's shortcuts must not change. Each case runs often enough for shapes to be remembered.
+/* eslint-disable eqeqeq, prefer-const */
 const assert = require('node:assert/strict');
 const crypto = require('node:crypto');
 
@@ -12,7 +13,7 @@ for (let lap = 0; lap < 4; lap++) {
   };
   for (let made = 0; made < 4; made++) assert.deepEqual(Object.keys(fill(Object.create(prototype))), ['first', 'second']);
   const heard = [];
-  Object.defineProperty(prototype, 'second', { set: (value) => heard.push(value), configurable: true });
+  Object.defineProperty(prototype, 'second', { set(value) { heard.push(value); }, configurable: true });
   assert.deepEqual([Object.keys(fill(Object.create(prototype))), heard], [['first'], [2]]);
   Object.defineProperty(prototype, 'second', { value: 0, writable: false });
   assert.equal(fill(Object.create(prototype)).second, 0);
@@ -35,6 +36,9 @@ for (let lap = 0; lap < 4; lap++) {
 
   // A symbol's description is another key than the symbol, and a string may be an index.
   assert.deepEqual([{ [key]: 1, key: 2 }[key.description], ['x']['0'], 'ab'['1'], new Uint8Array(1)['-0']], [2, 'x', 'b', undefined]);
+  Object.assign(Uint8Array.prototype, { Infinity: 1, '-1': 1, 1.5: 1, named: 1 });
+  const { Infinity: endless, '-1': negative, 1.5: fraction, named } = new Uint8Array(1);
+  assert.deepEqual([endless, negative, fraction, named], [undefined, undefined, undefined, 1]);
   let text = 'abc';
   assert.equal((text.length += 1), 4);
 
@@ -54,6 +58,7 @@ for (let lap = 0; lap < 4; lap++) {
   assert.throws(() => {
     late = 1;
     let late;
+    return late;
   }, ReferenceError);
 
   // A derived key is remembered by all of its inputs.

@@ -243,6 +243,7 @@ fn prepare_disk(setup: &Setup, address: IpAddr) -> Disk {
     disk
 }
 
+#[inline]
 fn realm(js: Js) -> &'static Realm {
     js.try_state().expect("every runtime is attached to the world")
 }
@@ -252,12 +253,14 @@ pub(crate) fn of(js: Js) -> &'static World {
 }
 
 /// Never hold it across a call into JavaScript.
+#[inline]
 pub(crate) fn kernel(js: Js) -> RefMut<'static, Kernel> {
     stop_if_down(js);
     of(js).kernel.borrow_mut()
 }
 
 /// A process is killed in the middle of a call to the kernel. It stops at its next step that could be seen.
+#[inline]
 pub(crate) fn stop_if_down(js: Js) {
     let Realm { world, thread, .. } = realm(js);
     if world.kernel.borrow().is_down(*thread) {
