@@ -50,7 +50,7 @@ const onLongSchedule = (command, flags, prints) => ({
     const project = path.join(scratch, `schedule-${size}`);
     const saved = path.join(project, 'saved/3.json');
     if (!fs.existsSync(saved)) {
-      time(project, bin, ['explore', write('main.cjs', chains(size), project), '--runs=3', '--delay-budget=1min', '--out=saved']);
+      time(project, bin, ['explore', write('main.cjs', chains(size), project), '--runs=3', '--delay-budget=1h', '--out=saved']);
       const { departures } = JSON.parse(fs.readFileSync(saved, 'utf8'));
       assert(departures.length > size / 10 && departures.at(-1).step > size * 0.9, 'the third run has too few departures');
     }

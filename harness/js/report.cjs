@@ -3,7 +3,6 @@
 const { writeSync } = require('node:fs');
 const { inspect, stripVTControlCharacters } = require('node:util');
 
-const LONGEST_MESSAGE = 240;
 /** @type {((verb: string, ...details: unknown[]) => void) | undefined} */
 const tell = Reflect.get(globalThis, Symbol.for('everyorder'));
 /** @type {Map<string, number>} */
@@ -41,8 +40,7 @@ function placeOf(error) {
  */
 function failed(name, error, declaredAt) {
   const text = typeof error?.message === 'string' ? `${error.name}: ${error.message}` : inspect(error);
-  const line = stripVTControlCharacters(text).replace(/\s+/g, ' ').trim();
-  const message = line.length > LONGEST_MESSAGE ? `${line.slice(0, LONGEST_MESSAGE)}…` : line;
+  const message = stripVTControlCharacters(text).replace(/\s+/g, ' ').trim();
   tell?.('failed', name, message, placeOf(error) ?? declaredAt);
   print(`not ok ${name}`);
   print(String(error?.stack ?? text).replace(/^/gm, '    '));

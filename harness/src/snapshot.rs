@@ -2,11 +2,14 @@
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::words::printable;
 use crate::{Error, Report, Result, Schedule, Target, explain, project};
 
 const FORMAT: &str = "everyorder snapshot 1";
+/// After this long a diff is still right, but no longer the shortest.
+const DIFF_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -91,7 +94,9 @@ pub(crate) fn check(target: &Target, report: &Report, mode: Mode) -> Result<Opti
     Ok(Some(match old {
         None => format!("there is no snapshot {shown}; --update writes it\n"),
         Some(old) => {
-            let diff = similar::TextDiff::from_lines(&old, &new)
+            let diff = similar::TextDiff::configure()
+                .timeout(DIFF_PATIENCE)
+                .diff_lines(&old, &new)
                 .unified_diff()
                 .header(&shown, "this run")
                 .to_string();

@@ -5,10 +5,10 @@ use everyorder_node::{Ending, Limit, LiveHandle, Run};
 use serde::{Deserialize, Serialize};
 
 use crate::Target;
+use crate::words::shorten;
 
 /// Node's exit code when the loop ends while the entry module still awaits.
 const UNSETTLED_AWAIT: i32 = 13;
-const LONGEST_MESSAGE: usize = 240;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -173,10 +173,6 @@ fn uncaught_error(stderr: &str) -> Option<(String, Option<&str>)> {
 fn show_location(target: &Target, location: &str) -> String {
     let decode = |url| percent_encoding::percent_decode_str(url).decode_utf8_lossy();
     target.show_path(&location.strip_prefix("file://").map_or(location.into(), decode))
-}
-
-fn shorten(text: &str) -> String {
-    text.char_indices().nth(LONGEST_MESSAGE).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 fn difference(target: &Target, run: &Run, ordinary: &Run) -> Option<Verdict> {

@@ -5,6 +5,11 @@ mod support;
 use support::Project;
 
 const LIMITS: &str = "--max-steps 2000000 --max-memory 100 --max-output 1";
+/// If the `stat` is late, a native call does not return.
+const STUCK_IF_LATE: &str = "
+    let turns = 0;
+    (function turn() { if (turns++ < 3) setImmediate(turn); })();
+    require('fs').stat('.', () => turns === 4 && require('crypto').pbkdf2Sync('', '', 2e9, 64, 'sha512'));";
 
 fn explore(source: &str) -> support::Output {
     Project::new(&[("main.cjs", &format!("const fs = require('fs'), all = [];\n{source}"))])
@@ -53,11 +58,7 @@ fn a_native_call_that_does_not_return_gives_no_verdict() {
 
 #[test]
 fn a_run_that_takes_its_job_down_is_lost_alone_and_leaves_its_schedule() {
-    let source = "
-        let turns = 0;
-        (function turn() { if (turns++ < 3) setImmediate(turn); })();
-        require('fs').stat('.', () => turns === 4 && require('crypto').pbkdf2Sync('', '', 2e9, 64, 'sha512'));";
-    let project = Project::new(&[("main.cjs", source)]);
+    let project = Project::new(&[("main.cjs", STUCK_IF_LATE)]);
     let output = project
         .run("explore main.cjs --runs 3 --jobs 1 --json --max-seconds 1")
         .expect(125, "run 2 was lost");
@@ -65,4 +66,12 @@ fn a_run_that_takes_its_job_down_is_lost_alone_and_leaves_its_schedule() {
     assert_eq!((&report["runs"], &report["pruned"]), (&1.into(), &2.into()), "it went on to lose run 3 too");
     let schedule = output.stderr.trim_end().rsplit(' ').next().unwrap();
     project.run(&format!("replay {schedule}")).expect(125, "--max-seconds");
+}
+
+#[test]
+fn a_failure_is_still_reported_when_its_job_is_lost() {
+    Project::new(&[("main.cjs", &format!("{STUCK_IF_LATE}process.exitCode = 3;"))])
+        .run("explore main.cjs --exhaustive --keep-going --max-seconds 1")
+        .expect(125, "exit code 3")
+        .expect(125, "was lost");
 }

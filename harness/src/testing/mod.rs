@@ -11,6 +11,7 @@ pub(crate) use discover::{detect, is_test_file};
 use everyorder_node::{Program, Remark, Run, TestState};
 use serde::{Deserialize, Serialize};
 
+use crate::words::shorten;
 use crate::{FailureKind, Target, Verdict};
 
 /// In `node_modules`, so that explanations fold the drivers' lines away.
@@ -95,7 +96,7 @@ pub(crate) fn judge(target: &Target, tests: &Tests, run: &Run, ended: Option<Ver
         has_failure = true;
         if !tests.excused.contains(name) {
             let place = at.as_ref().map(|at| format!(" at {}", target.show_path(at))).unwrap_or_default();
-            let verdict = Verdict::new(FailureKind::Exit, format!("{message}{place}"), (name, at));
+            let verdict = Verdict::new(FailureKind::Exit, shorten(message) + &place, (name, at));
             return Some(Verdict { test: Some(name.clone()), ..verdict });
         }
     }
