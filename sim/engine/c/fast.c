@@ -1,4 +1,4 @@
-// Shortcuts for the interpreter. Each does exactly what the general code that it falls back on would do.
+// Shortcuts for the interpreter. Each gives what the general code would, but counts no step for a call that it skips.
 
 static JSValue js_typed_array_get_length(JSContext *ctx, JSValueConst this_val);
 

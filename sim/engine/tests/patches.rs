@@ -335,3 +335,10 @@ fn string_ropes() {
         var out = [half + half == flat, flat != half + half, Object(flat) == half + half, half + flat == flat]";
     assert_eq!(out(source), "true,false,true,false");
 }
+
+#[test]
+fn closed_arrays() {
+    let source = "const list = Object.seal([1]); list[5] = 1;
+        var out = [list.length, Reflect.defineProperty(list, 1, { value: 1 }), list.length]";
+    assert_eq!(out(source), "1,false,1");
+}
