@@ -30,6 +30,12 @@ impl Resource {
         event_loop::callback_scope(self.object.js(), || context.scope(body))
     }
 
+    /// Makes this the trigger of the resources that `make` makes.
+    pub(crate) fn trigger<T>(&self, make: impl FnOnce() -> T) -> T {
+        let context = self.context.borrow().clone();
+        context.trigger(make)
+    }
+
     /// `MakeCallback` of a method, if the object has it.
     pub(crate) fn call(&self, method: impl Key, args: impl IntoArgs) -> Option<Value> {
         self.scope(|| {

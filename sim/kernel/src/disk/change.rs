@@ -117,7 +117,11 @@ impl Change<'_> {
 
     pub fn apply(self, disk: &mut Disk, files: &mut Files, now: Timestamp) {
         let tree = &mut disk.tree;
-        disk.notices.extend(self.notices(tree));
+        // A rename lets go of the file that it replaces only after it has told of the move.
+        let is_move = matches!(self, Self::CountLinks { by: 0, .. });
+        let endings = disk.notices.iter().rev().take_while(|notice| is_move && notice.is_ending()).count();
+        let place = disk.notices.len() - endings;
+        disk.notices.splice(place..place, self.notices(tree));
         match self {
             Self::Create { inode, body, permissions } => {
                 tree.insert(inode, Inode { is_changed: true, ..Inode::new(body, permissions, now) });

@@ -7,7 +7,7 @@ use super::{Reply, Target, Timestamp, USER};
 use crate::{Errno, Resource};
 
 const SET_USER: u32 = 0o4000;
-const SET_GROUP: u32 = 0o2000;
+pub(super) const SET_GROUP: u32 = 0o2000;
 const GROUP_EXECUTE: u32 = 0o010;
 
 impl Plan<'_, '_> {
@@ -36,16 +36,18 @@ impl Plan<'_, '_> {
         if !is_allowed {
             return Err(Errno::EPERM);
         }
-        if ids == [u32::MAX; 2] {
-            return Ok(Reply::Unit);
-        }
         let file = self.tree.get(inode);
         let cleared = match file.permissions & GROUP_EXECUTE {
             _ if file.is_directory() => 0,
             0 => SET_USER,
             _ => SET_USER | SET_GROUP,
         };
-        self.finish(Change::SetPermissions { inode, permissions: file.permissions & !cleared })
+        let (before, permissions) = (file.permissions, file.permissions & !cleared);
+        if ids == [u32::MAX; 2] && permissions == before {
+            self.depends_on(|| permissions_resource(inode));
+            return Ok(Reply::Unit);
+        }
+        self.finish(Change::SetPermissions { inode, permissions })
     }
 
     pub fn set_times(&mut self, target: &Target, accessed: Timestamp, modified: Timestamp) -> Outcome {

@@ -2,6 +2,7 @@
 
 use super::change::Change;
 use super::flags::{R_OK, W_OK, X_OK};
+use super::metadata::SET_GROUP;
 use super::plan::{Location, Outcome, PATH_MAX, Plan};
 use super::tree::{Body, mix};
 use super::{Fd, FileKind, Reply};
@@ -65,7 +66,8 @@ impl Plan<'_, '_> {
 
     pub fn make_directory(&mut self, path: &str, mode: u32) -> Outcome {
         let location = self.vacancy(path, true)?;
-        let permissions = mode & 0o1777 & !self.umask();
+        let inherited = self.tree.get(location.directory).permissions & SET_GROUP;
+        let permissions = mode & 0o1777 & !self.umask() | inherited;
         self.create(&location, Body::empty_directory(), permissions).map(|_| Reply::Unit)
     }
 
@@ -197,8 +199,8 @@ impl Plan<'_, '_> {
         removal?;
         self.bind(&from, None);
         self.bind(&to, Some(inode));
-        self.changes.push(Change::CountLinks { inode, by: 0 });
         self.drop_link(&to);
+        self.changes.push(Change::CountLinks { inode, by: 0 });
         Ok(Reply::Unit)
     }
 

@@ -26,6 +26,12 @@ pub struct Notice {
     pub happening: Happening,
 }
 
+impl Notice {
+    pub(super) fn is_ending(&self) -> bool {
+        matches!(self.happening, Happening::Deleted | Happening::Ignored)
+    }
+}
+
 impl Change<'_> {
     /// Asked before the change is made.
     pub(super) fn notices(&self, tree: &Tree) -> Vec<Notice> {

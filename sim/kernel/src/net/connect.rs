@@ -45,7 +45,7 @@ impl Kernel {
         }
         let address = match address {
             Address::Ip(wanted) => {
-                let address = self.local_address_for(thread, Protocol::Tcp, wanted)?;
+                let address = self.local_address_for(thread, Protocol::Tcp, wanted, is_v6_only)?;
                 let binding = Binding { handle: id, ip: address.ip(), is_v6_only, is_shared: false };
                 self.stream(id)?.delayed_error =
                     self.ports(thread).check(Protocol::Tcp, address.port(), &binding).err();
@@ -162,12 +162,28 @@ impl Kernel {
             Some(Address::Ip(bound)) => bound,
             _ => SocketAddr::new(route.source, self.ports(thread).fresh_port(Protocol::Tcp)?),
         };
-        self.stream(id)?.local = Some(Address::Ip(as_seen_from(target.ip(), source)));
+        let local = Some(Address::Ip(as_seen_from(target.ip(), source)));
+        if self.stream(id)?.local.is_some() && self.has_connection(thread, &local, target) {
+            return Err(Errno::EADDRNOTAVAIL);
+        }
+        self.stream(id)?.local = local;
         Ok(self.hosts[route.host.0].ports.covering(Protocol::Tcp, route.target).next().map(|binding| Ends {
             listener: binding.handle,
             local: Address::Ip(as_seen_from(binding.ip, route.target)),
             remote: Some(Address::Ip(as_seen_from(binding.ip, source))),
         }))
+    }
+
+    /// Whether a socket of the thread's host already joins these two addresses.
+    fn has_connection(&self, thread: ThreadId, local: &Option<Address>, remote: SocketAddr) -> bool {
+        self.handles.iter().flatten().any(|handle| {
+            matches!(&handle.kind, Kind::Stream(stream)
+                if !matches!(stream.role, Role::Fresh)
+                    && !stream.was_reset
+                    && (&stream.local, &stream.remote) == (local, &Some(Address::Ip(remote))))
+                && handle.descriptor.is_some()
+                && self.host_of(handle.thread) == self.host_of(thread)
+        })
     }
 
     /// A name that starts with NUL is abstract. Any other is a file.

@@ -5,13 +5,15 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use super::{Binding, Protocol, Route, as_seen_from};
+use super::{Binding, Protocol, Route, as_seen_from, is_mapped};
 use crate::handle::Kind;
 use crate::packet::Packet;
 use crate::{Errno, HandleId, Kernel, ThreadId, Time};
 
 /// 65,535 less the IP and UDP headers.
 const LARGEST_DATAGRAM: usize = 65_507;
+/// IPv6 does not count its own header.
+const LARGEST_IPV6_DATAGRAM: usize = 65_527;
 /// Linux's `net.core.rmem_default`, which is also the most that a program may ask for.
 pub const UDP_BUFFER_SIZE: u32 = 212_992;
 /// What Linux counts against a buffer for the smallest datagram. A larger one adds up to twice its bytes.
@@ -76,7 +78,7 @@ impl Kernel {
     fn claim_udp_address(&mut self, id: HandleId, wanted: SocketAddr) -> Result<SocketAddr, Errno> {
         let &mut UdpOptions { is_v6_only, is_shared, .. } = self.udp_options(id)?;
         let thread = self.ensure_descriptor(id)?;
-        let address = self.local_address_for(thread, Protocol::Udp, wanted)?;
+        let address = self.local_address_for(thread, Protocol::Udp, wanted, is_v6_only)?;
         let binding = Binding { handle: id, ip: address.ip(), is_v6_only, is_shared };
         self.ports(thread).claim(Protocol::Udp, address.port(), binding)?;
         let socket = self.datagrams(id)?;
@@ -84,13 +86,15 @@ impl Kernel {
         Ok(address)
     }
 
-    /// The socket's address. One that has no port gets one now.
+    /// The address from which the socket reaches `target`. One that has no port gets one now.
     fn ensure_bound(&mut self, id: HandleId, target: SocketAddr) -> Result<SocketAddr, Errno> {
         let any = if target.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
-        match self.datagrams(id)?.local.unwrap_or(SocketAddr::new(any, 0)) {
-            local if local.port() == 0 => self.claim_udp_address(id, local),
-            local => Ok(local),
-        }
+        let local = match self.datagrams(id)?.local.unwrap_or(SocketAddr::new(any, 0)) {
+            local if local.port() == 0 => self.claim_udp_address(id, local)?,
+            local => local,
+        };
+        let has_ipv4 = is_mapped(local) || (local.ip().is_unspecified() && !self.udp_options(id)?.is_v6_only);
+        if is_mapped(target) && !has_ipv4 { Err(Errno::ENETUNREACH) } else { Ok(local) }
     }
 
     /// Sets the default destination, and takes datagrams only from there.
@@ -141,7 +145,8 @@ impl Kernel {
     ) -> Result<(), Errno> {
         let remote = self.datagrams(id)?.remote;
         let target = target.or(remote).ok_or(Errno::EDESTADDRREQ)?;
-        if bytes.len() > LARGEST_DATAGRAM {
+        let is_ipv4 = target.ip().to_canonical().is_ipv4();
+        if bytes.len() > if is_ipv4 { LARGEST_DATAGRAM } else { LARGEST_IPV6_DATAGRAM } {
             return Err(Errno::EMSGSIZE);
         }
         let local = self.ensure_bound(id, target)?;

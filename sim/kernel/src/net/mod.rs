@@ -124,6 +124,11 @@ fn as_seen_from(own: IpAddr, address: SocketAddr) -> SocketAddr {
     }
 }
 
+/// Whether this is an IPv4 address as an IPv6 socket writes it.
+fn is_mapped(address: SocketAddr) -> bool {
+    address.ip().to_canonical() != address.ip()
+}
+
 impl Kernel {
     fn ports(&mut self, thread: ThreadId) -> &mut Ports {
         let host = self.host_of(thread);
@@ -153,7 +158,11 @@ impl Kernel {
         thread: ThreadId,
         protocol: Protocol,
         wanted: SocketAddr,
+        is_v6_only: bool,
     ) -> Result<SocketAddr, Errno> {
+        if is_v6_only && is_mapped(wanted) {
+            return Err(Errno::EINVAL);
+        }
         let ip = wanted.ip().to_canonical();
         let is_group = protocol == Protocol::Udp && ip.is_multicast();
         if !ip.is_unspecified()

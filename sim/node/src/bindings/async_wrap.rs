@@ -213,6 +213,15 @@ impl AsyncContext {
         Ok(result)
     }
 
+    /// Makes this the trigger of the resources that `make` makes.
+    pub fn trigger<T>(&self, make: impl FnOnce() -> T) -> T {
+        let default = &Ids::of(self.object.js()).ids[DEFAULT_TRIGGER_ID];
+        let outer = default.replace(self.id);
+        let made = make();
+        default.set(outer);
+        made
+    }
+
     /// For a request that has no object. One is made only if a hook will see it.
     pub fn anonymous(js: Js, provider: &str) -> Self {
         Self::new(js, provider, &js.value((Ids::of(js).count(INIT) > 0).then(|| js.object())))

@@ -185,7 +185,7 @@ impl Port {
         next
     }
 
-    /// Each message is a callback of its own.
+    /// Each message is a callback of its own. A failure leaves the rest for the next poll.
     fn deliver(&self, is_forced: bool) {
         let js = self.js();
         let queued = self.inbox.borrow().as_ref().map_or(0, |inbox| inbox.queue.borrow().len());
@@ -206,7 +206,7 @@ impl Port {
                     .get("emitMessage")?
                     .call(&self.resource.object, (data, ports, kind))
             };
-            if self.resource.scope(emit).is_none() {
+            if self.resource.scope(emit).is_none() || kind == "messageerror" {
                 return self.wake_if_unread();
             }
         }

@@ -104,15 +104,15 @@ fn on_event(handle: &Handle, stream: &Stream, providers: Providers, event: Handl
             });
         }
         HandleEvent::Accepted(id) => {
-            handle.resource.scope(|| {
+            // Node makes the socket before it enters the server's scope, so it has no store of the server's.
+            let stores = js.continuation();
+            js.set_continuation(&js.undefined());
+            let accepted = handle.resource.trigger(|| {
                 let accepted = js.host_object(&object.prototype()?);
-                // Node makes the socket before it enters the server's scope, so it has no store of the server's.
-                let stores = js.continuation();
-                js.set_continuation(&js.undefined());
-                attach(&accepted, id, providers.socket, providers)?;
-                js.set_continuation(&stores);
-                object.call_method("onconnection", (0, accepted))
+                attach(&accepted, id, providers.socket, providers).map(|()| accepted)
             });
+            js.set_continuation(&stores);
+            handle.resource.scope(|| object.call_method("onconnection", (0, accepted?)));
         }
         HandleEvent::Data(bytes) => on_read(handle, stream, Ok(&bytes)),
         HandleEvent::End(errno) => on_read(handle, stream, Err(errno)),
@@ -157,6 +157,12 @@ fn use_buffer(id: HandleId, stream: &Stream, buffer: &Value) {
     stream.user_buffer.replace(Some(buffer.clone()));
 }
 
+/// The request that is the first argument. Its stream is its trigger.
+fn request(call: &Call, provider: &'static str) -> Result<Resource> {
+    let make = || Resource::new(call.arg(0), provider);
+    Handle::of(call.this()).map_or_else(make, |handle| handle.resource.trigger(make))
+}
+
 fn write(call: &Call, bytes: Vec<u8>) -> Result<Value> {
     let Some((id, stream)) = stream_of(call.this()) else { return call.ok(-Errno::EBADF.0) };
     let (state, count) = (state(call.js)?, bytes.len());
@@ -165,7 +171,7 @@ fn write(call: &Call, bytes: Vec<u8>) -> Result<Value> {
     state.set_element(BYTES_WRITTEN, count as i32);
     state.set_element(LAST_WRITE_WAS_ASYNC, i32::from(result == Ok(false)));
     if result == Ok(false) {
-        let request = Resource::new(call.arg(0), "WRITEWRAP")?;
+        let request = request(call, "WRITEWRAP")?;
         stream.writes.borrow_mut().push_back(request);
     }
     call.ok(status(result))
@@ -193,7 +199,7 @@ fn shut_down(call: &Call) -> Result<Value> {
     let Some((id, stream)) = stream_of(call.this()) else { return call.ok(-Errno::ENOTCONN.0) };
     let result = world::kernel(call.js).shut_down(id);
     if result.is_ok() {
-        stream.shutdown.replace(Some(Resource::new(call.arg(0), "SHUTDOWNWRAP")?));
+        stream.shutdown.replace(Some(request(call, "SHUTDOWNWRAP")?));
     }
     call.ok(status(result))
 }
@@ -206,7 +212,7 @@ pub(super) fn connect(
     let Some((id, stream)) = stream_of(call.this()) else { return call.ok(-Errno::EBADF.0) };
     let result = address.and_then(|address| world::kernel(call.js).connect(id, address));
     if result.is_ok() {
-        stream.connecting.replace(Some(Resource::new(call.arg(0), provider)?));
+        stream.connecting.replace(Some(request(call, provider)?));
     }
     call.ok(status(result))
 }

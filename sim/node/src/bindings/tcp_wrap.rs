@@ -13,6 +13,8 @@ const IPV6_ONLY: i32 = 1;
 const REUSE_PORT: i32 = 2;
 /// Where a handle remembers this option, which no packet carries.
 const TYPE_OF_SERVICE: &str = "typeOfService";
+/// The part of that option which TCP keeps to itself.
+const CONGESTION_BITS: i32 = 0b11;
 
 pub fn create(js: Js) -> Result<Value> {
     let binding = js.object().with("TCP", stream_wrap::class(js, "TCP", construct, METHODS)?)?;
@@ -34,7 +36,8 @@ const METHODS: &[(&str, Native)] = &[
     ("setNoDelay", |call| with_handle(call, Ok)),
     ("setKeepAlive", |call| with_handle(call, Ok)),
     ("setTypeOfService", |call| {
-        call.this().set(TYPE_OF_SERVICE, call.arg(0)).and_then(|()| with_handle(call, Ok))
+        call.this().set(TYPE_OF_SERVICE, call.arg(0).to_i32()? & !CONGESTION_BITS)?;
+        with_handle(call, Ok)
     }),
     ("getTypeOfService", |call| call.ok(call.this().get(TYPE_OF_SERVICE)?.to_i32()?)),
     ("reset", reset),

@@ -20,7 +20,7 @@ use crate::resource::Resource;
 use crate::{Ending, Program, boot, event_loop, lifecycle, world};
 
 /// V8's defaults in MiB: young generation, old generation, code range and stack.
-const DEFAULT_LIMITS: [f64; 4] = [48.0, 4096.0, 0.0, 4.0];
+const DEFAULT_LIMITS: [f64; 4] = [192.0, 4096.0, 0.0, 4.0];
 /// What every worker loads as it starts.
 const EARLY_MODULES: [&str; 6] = [
     "internal/process/pre_execution",

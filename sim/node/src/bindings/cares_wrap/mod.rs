@@ -6,6 +6,7 @@ mod wire;
 
 use std::net::{IpAddr, Ipv6Addr};
 
+use ada_url::Idna;
 use everyorder_engine::{Call, Js, Null, Result, Value};
 use everyorder_kernel::dns::Failure;
 use everyorder_kernel::{Errno, Work};
@@ -17,6 +18,8 @@ const IPV4_FIRST: i32 = 1;
 const IPV6_FIRST: i32 = 2;
 const AI_V4MAPPED: i32 = 8;
 const AI_ALL: i32 = 16;
+/// What fits into the buffer of `uv_getaddrinfo`.
+const LONGEST_NAME: usize = 255;
 /// The simulated `/etc/services`.
 const SERVICES: [(u32, &str); 6] =
     [(21, "ftp"), (22, "ssh"), (25, "smtp"), (53, "domain"), (80, "http"), (443, "https")];
@@ -40,6 +43,12 @@ pub fn create(js: Js) -> Result<Value> {
 
 fn lookup(call: &Call) -> Result<Value> {
     let (request, name) = (call.arg(0).clone(), call.arg(1).to_string()?);
+    let ascii = Idna::ascii(&name);
+    if !(1..=LONGEST_NAME).contains(&ascii.len()) {
+        return call.ok(-Errno::EINVAL.0);
+    }
+    // A scenario may spell a name either way.
+    let name = if name.is_ascii() || world::kernel(call.js).zone.knows(&name) { name } else { ascii };
     let (family, hints, order) = (call.arg(2).to_i32()?, call.arg(3).to_i32()?, call.arg(4).to_i32()?);
     let zone = world::kernel(call.js).consult(world::thread(call.js), &name);
     event_loop::submit(call.js, Work::Lookup(name.clone(), zone.latency(&name)), move |js, _| {
