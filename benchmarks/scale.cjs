@@ -1,6 +1,6 @@
 // Time and peak memory on large inputs, beside those on inputs a tenth the size. It needs GNU time.
 //
-//   cargo build --release --bins --examples && node benchmarks/run.cjs scale [ROW...] [--percent 10]
+//   cargo build --release --bins --example trace --example explore && node benchmarks/run.cjs scale [ROW...] [--percent 10]
 'use strict';
 
 const assert = require('node:assert');

@@ -14,7 +14,6 @@
         BREAK;                                                                                            \
     } while (0)
 
-
 eo_set_loc_uninitialized:
     do {
         set_value(ctx, &var_buf[get_u16(pc)], JS_UNINITIALIZED);
