@@ -19,6 +19,8 @@ static EO_INLINE EoShapeStep *eo_shape_step(JSRuntime *rt, JSShape *from, JSAtom
 // The step that gives `object` this new property, if it is remembered.
 static EO_INLINE EoShapeStep *eo_known_step(JSRuntime *rt, JSObject *object, JSAtom key, int flags)
 {
+    if (!object->shape->is_hashed)
+        return NULL;
     EoShapeStep *step = eo_shape_step(rt, object->shape, key);
     return step->from == object->shape && step->key == key && step->flags == flags ? step : NULL;
 }
