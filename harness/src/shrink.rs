@@ -13,6 +13,9 @@ use crate::{Departure, Result, Runner, Schedule};
 /// Replacing departures is a search of its own, which ends after this many runs or choices.
 const REPLACEMENT_RUNS: usize = 1_500;
 const REPLACEMENT_CHOICES: usize = 2_000_000;
+/// That search cannot try every operation of a long run. It begins with those of this many choices
+/// before the failure, which are also the cheapest to try.
+const LAST_CHOICES: usize = 250;
 /// Shrinking gives up once it has made both this many runs and this many choices. A long run that needs
 /// most of its departures would otherwise take time by the square of its length.
 const ENOUGH_RUNS: usize = 100;
@@ -35,6 +38,8 @@ struct Shrinker<'a> {
     tried: BTreeMap<Vec<Departure>, Option<Vec<Departure>>>,
     /// How many those runs made, from their first departures on.
     choices: usize,
+    /// How many choices the latest failing run made in all.
+    length: usize,
 }
 
 /// `None` if the schedule does not fail in that way to begin with. With no signature, the roles are
@@ -44,7 +49,8 @@ pub(crate) fn shrink(
     schedule: &Schedule,
     signature: Option<u64>,
 ) -> Result<Option<Shrunk>> {
-    let mut shrinker = Shrinker { runner, signature, best: Vec::new(), tried: BTreeMap::new(), choices: 0 };
+    let mut shrinker =
+        Shrinker { runner, signature, best: Vec::new(), tried: BTreeMap::new(), choices: 0, length: 0 };
     if !shrinker.accept(schedule.0.clone())? {
         return Ok(None);
     }
@@ -80,9 +86,13 @@ impl Shrinker<'_> {
         }
         let candidate = Schedule(candidate);
         let mut recorder = Recorder::new(Follower::new(&candidate));
-        let run = self.runner.run_from(self.runner.first_departure(&candidate), &mut recorder)?;
+        let start = self.runner.first_departure(&candidate);
+        let run = self.runner.run_from(start, &mut recorder)?;
         self.choices += recorder.choices;
         let is_same = self.runner.judge(&run).map(|verdict| verdict.signature) == self.signature;
+        if is_same {
+            self.length = start + recorder.choices;
+        }
         let made = is_same.then(|| recorder.schedule().0);
         self.tried.insert(candidate.0, made.clone());
         Ok(made)
@@ -107,11 +117,13 @@ impl Shrinker<'_> {
         Ok(())
     }
 
-    /// The holds and stalls worth trying: about the shrunk schedule's operations, then about those of the
-    /// schedule found, then about all others.
+    /// The holds and stalls worth trying: about the shrunk schedule's operations, the last of a long run,
+    /// those of the schedule found, and then all others.
     fn suspects(&self, found: &Schedule) -> Vec<Departure> {
         let longest = self.runner.target.setup.bounds.max_delay.as_micros();
         let ordinary = self.runner.baseline.choices.iter().map(|choice| Departure::new(choice, 0));
+        let is_long = self.length.min(ordinary.len()) > LAST_CHOICES;
+        let last = ordinary.clone().take(self.length).rev().take(if is_long { LAST_CHOICES } else { 0 });
         let holds = [(Question::Delay, longest), (Question::Delay, 1), (Question::Linger, longest)];
         let replacements = |like: Departure| match like.question {
             Question::Stall | Question::Drift => vec![Departure { times: 1, answer: longest, ..like }],
@@ -123,8 +135,9 @@ impl Shrinker<'_> {
         let mut seen = BTreeSet::new();
         self.best
             .iter()
-            .chain(&found.0)
             .copied()
+            .chain(last)
+            .chain(found.0.iter().copied())
             .chain(ordinary)
             .flat_map(replacements)
             .filter(|&new| seen.insert(new))

@@ -201,3 +201,18 @@ fn each_race_of_the_benchmark_is_found_and_its_fix_passes() {
         explore("fixed").expect(0, "PASS");
     }
 }
+
+#[test]
+fn a_race_at_the_end_of_a_long_run_shrinks_to_one_departure() {
+    let project = with(
+        "import { readFile, stat, writeFile } from 'node:fs/promises';
+        import { setTimeout } from 'node:timers/promises';
+        const chain = async () => { for (let step = 0; step < 150; step++) await stat('/tmp'); };
+        await Promise.all([chain(), chain(), chain()]);
+        const increment = async () => writeFile('count', String(Number(await readFile('count', 'utf8')) + 1));
+        await writeFile('count', '0');
+        await Promise.all([increment(), setTimeout(20).then(increment)]);
+        process.exitCode = Number(await readFile('count', 'utf8') !== '2');",
+    );
+    assert_eq!(json(&project, "explore main.mjs --json")["failures"][0]["departures"], 1);
+}
