@@ -8,7 +8,7 @@ use everyorder_kernel::{Choice, Chooser, Note, OpId, Question};
 use everyorder_node::{Checkpoint, Progress, Run, Simulation};
 
 use crate::schedule::{Follower, Recorder};
-use crate::{Result, Schedule, Target, Verdict};
+use crate::{Departure, Result, Schedule, Target, Verdict};
 
 const MOST_CHECKPOINTS: usize = 48;
 /// Less work than this between two checkpoints is cheaper to repeat than to skip.
@@ -117,19 +117,27 @@ impl Runner {
         crate::verdict::judge(&self.target, run, &self.ordinary)
     }
 
-    /// Also returns the departures that were really made.
-    pub(crate) fn follow(&mut self, schedule: &Schedule) -> Result<(Run, Schedule)> {
+    /// Also returns the record of its choices from the first departure on.
+    pub(crate) fn follow(&mut self, schedule: &Schedule) -> Result<(Run, Recorder<Follower>)> {
         let mut recorder = Recorder::new(Follower::new(schedule));
         let run = self.run_from(self.first_departure(schedule), &mut recorder)?;
-        Ok((run, recorder.schedule()))
+        Ok((run, recorder))
     }
 
     /// The number of ordinary choices that come before any of the schedule's departures.
     pub(crate) fn first_departure(&self, schedule: &Schedule) -> usize {
-        let position = |departure: &crate::Departure| {
-            self.positions.get(&(departure.op, departure.question, departure.from))
-        };
-        schedule.0.iter().filter_map(position).min().copied().unwrap_or(self.baseline.choices.len())
+        schedule
+            .0
+            .iter()
+            .map(|departure| self.position(departure))
+            .min()
+            .unwrap_or(self.baseline.choices.len())
+    }
+
+    /// The number of ordinary choices before this departure: all of them, if the ordinary run never comes to it.
+    pub(crate) fn position(&self, departure: &Departure) -> usize {
+        let key = (departure.op, departure.question, departure.from);
+        self.positions.get(&key).copied().unwrap_or(self.baseline.choices.len())
     }
 
     /// A run whose first `start` choices are ordinary. `chooser` is asked from there on.

@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use everyorder_kernel::Question;
 use serde::{Deserialize, Serialize};
 
-use crate::schedule::{Follower, Recorder};
 use crate::{Departure, Result, Runner, Schedule};
 
 /// Replacing departures is a search of its own, which ends after this many runs or choices.
@@ -85,13 +84,11 @@ impl Shrinker<'_> {
             return Ok(known.clone());
         }
         let candidate = Schedule(candidate);
-        let mut recorder = Recorder::new(Follower::new(&candidate));
-        let start = self.runner.first_departure(&candidate);
-        let run = self.runner.run_from(start, &mut recorder)?;
+        let (run, recorder) = self.runner.follow(&candidate)?;
         self.choices += recorder.choices;
         let is_same = self.runner.judge(&run).map(|verdict| verdict.signature) == self.signature;
         if is_same {
-            self.length = start + recorder.choices;
+            self.length = self.runner.first_departure(&candidate) + recorder.choices;
         }
         let made = is_same.then(|| recorder.schedule().0);
         self.tried.insert(candidate.0, made.clone());

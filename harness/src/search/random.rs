@@ -200,9 +200,8 @@ impl Random {
             && !planned.0.is_empty()
             && dice.percent(LATE_STARTS_PERCENT);
         if is_late {
-            let position = |hold: Departure| runner.first_departure(&Schedule(vec![hold]));
-            let first = position(dice.pick(&planned.0));
-            planned.0.retain(|&hold| position(hold) >= first);
+            let first = runner.position(&dice.pick(&planned.0));
+            planned.0.retain(|hold| runner.position(hold) >= first);
         }
         let mut noise = self.noise(strategy, turn, bounds, &mut dice);
         let Faults { kinds, budget, .. } = &runner.target.setup.faults;

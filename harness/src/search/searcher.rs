@@ -98,8 +98,8 @@ impl Searcher {
             return Ok(self.report(&self.runner.ordinary.clone(), Schedule::default));
         }
         if let Some(schedule) = self.first.get(number as usize - 2) {
-            let (run, made) = self.runner.follow(schedule)?;
-            return Ok(self.report(&run, || made));
+            let (run, recorder) = self.runner.follow(schedule)?;
+            return Ok(self.report(&run, || recorder.schedule()));
         }
         match &mut self.method {
             Method::Exhaustive(search) => Ok(match search.next(&mut self.runner)? {

@@ -37,17 +37,6 @@ static EO_INLINE int eo_to_bool(JSContext *ctx, JSValue value)
     return true;
 }
 
-static EO_INLINE bool eo_as_number(JSValueConst value, double *number)
-{
-    if (JS_VALUE_GET_TAG(value) == JS_TAG_INT)
-        *number = JS_VALUE_GET_INT(value);
-    else if (JS_VALUE_GET_TAG(value) == JS_TAG_FLOAT64)
-        *number = JS_VALUE_GET_FLOAT64(value);
-    else
-        return false;
-    return true;
-}
-
 // Negative if it takes more than a look.
 static EO_INLINE int eo_strictly_equal(JSValueConst left, JSValueConst right)
 {
@@ -70,7 +59,7 @@ static EO_INLINE int eo_strictly_equal(JSValueConst left, JSValueConst right)
     }
     if (JS_IsUndefined(left) || JS_IsNull(left) || JS_IsObject(left))
         return false;
-    return eo_as_number(left, &a) && eo_as_number(right, &b) ? a == b : -1;
+    return js_arith_to_float64(left, &a) && js_arith_to_float64(right, &b) ? a == b : -1;
 }
 
 // Negative if it takes more than a look.

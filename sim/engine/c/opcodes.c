@@ -109,7 +109,7 @@ eo_put_array_el:
         bool truth;                                                                                       \
         if (likely(JS_VALUE_IS_BOTH_INT(sp[-2], sp[-1])))                                                 \
             truth = JS_VALUE_GET_INT(sp[-2]) operator JS_VALUE_GET_INT(sp[-1]);                           \
-        else if (eo_as_number(sp[-2], &left) && eo_as_number(sp[-1], &right))                             \
+        else if (js_arith_to_float64(sp[-2], &left) && js_arith_to_float64(sp[-1], &right))               \
             truth = left operator right;                                                                  \
         else                                                                                              \
             goto case_OP_##name;                                                                          \

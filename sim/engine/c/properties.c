@@ -84,9 +84,7 @@ static EO_INLINE JSValue eo_get_element(JSContext *ctx, JSObject *object, JSValu
 {
     if (JS_VALUE_GET_TAG(key) != JS_TAG_INT) {
         JSAtom atom = eo_existing_atom(ctx->rt, key);
-        JSString *name = JS_VALUE_GET_PTR(key);
-        bool is_public = atom && (name->atom_type != JS_ATOM_TYPE_SYMBOL || name->hash != JS_ATOM_HASH_PRIVATE);
-        JSValue *found = is_public ? eo_find_value(ctx->rt, object, atom) : NULL;
+        JSValue *found = atom && !eo_is_private(ctx->rt, atom) ? eo_find_value(ctx->rt, object, atom) : NULL;
         return found ? js_dup(*found) : JS_UNINITIALIZED;
     }
     uint32_t index = JS_VALUE_GET_INT(key);
@@ -115,7 +113,7 @@ static EO_INLINE bool eo_set_element(JSContext *ctx, JSObject *object, JSValueCo
     if (!is_typed_array(object->class_id) || index >= object->u.array.count || typed_array_is_immutable(object))
         return false;
     if (object->class_id == JS_CLASS_FLOAT64_ARRAY)
-        return eo_as_number(value, &object->u.array.u.double_ptr[index]);
+        return js_arith_to_float64(value, &object->u.array.u.double_ptr[index]);
     if (JS_VALUE_GET_TAG(value) != JS_TAG_INT)
         return false;
     if (object->class_id == JS_CLASS_UINT32_ARRAY || object->class_id == JS_CLASS_INT32_ARRAY)
