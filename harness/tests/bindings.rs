@@ -124,6 +124,7 @@ fn an_option_of_node_takes_effect_or_stops_the_run() {
     assert_eq!(status("--disallow-code-generation-from-strings", "eval('1')"), Some(1));
     assert_eq!(status("--check", "process.exit(3)"), Some(0));
     assert_eq!(status("--watch", ""), Some(125));
+    assert_eq!(status("--inspect", ""), Some(125));
 }
 
 #[test]

@@ -66,6 +66,24 @@ fn a_signal_can_come_before_its_listener_and_the_schedule_replays() {
 }
 
 #[test]
+fn a_signal_can_end_a_child_between_its_last_output_and_its_exit() {
+    for child in ["spawn('echo', ['x'])", "node('console.log()')"] {
+        let source = format!(
+            "const child = {child}.on('exit', (code, signal) => console.log(code ?? signal));
+            child.stdout.on('data', () => child.kill());"
+        );
+        assert_eq!(outputs(&source, 100), set(["0", "SIGTERM"]), "{child}");
+    }
+}
+
+#[test]
+fn a_child_that_has_ended_gives_its_memory_back() {
+    let source = "for (let n = 0; n < 60; n++) spawnSync(process.execPath, ['-e', 'globalThis.kept = Buffer.alloc(4e6, 1)']);
+        console.log('all ended')";
+    project(source).run("run main.cjs --max-memory 100").expect(0, "all ended");
+}
+
+#[test]
 fn a_trace_names_the_process_of_each_callback() {
     let project = project("spawnSync('node child.cjs && /bin/echo done', { shell: true, stdio: 'inherit' })");
     project.write("child.cjs", "setTimeout(() => console.log('hello'), 5)");

@@ -114,8 +114,9 @@ impl Progress {
 
     fn take(&mut self, event: Event, search: &Search) {
         match event {
-            Event::Searching { report, planner, task, round } => self
-                .show(|elapsed| status(report, &planner.coverage(), planner.standing(task, round), elapsed)),
+            Event::Searching { report, planner, task } => {
+                self.show(|elapsed| status(report, &planner.coverage(), planner.standing(task), elapsed))
+            }
             Event::Shrinking { runs, departures } => self.show(|_| {
                 let work = match departures {
                     0 => "looking for an order that passes,".into(),

@@ -47,12 +47,11 @@ trait Workers {
 
 /// What happens on the way to a report.
 pub(crate) enum Event<'a> {
-    /// `task` of `round` has just been done.
+    /// `task` has just been done.
     Searching {
         report: &'a Report,
         planner: &'a Planner,
         task: &'a Task,
-        round: &'a [Task],
     },
     /// It has been saved as it was found, and not yet been shrunk.
     Found(&'a Failure),
@@ -159,7 +158,7 @@ impl Exploration<'_> {
                 if is_last || !(goes_on || report.failures.is_empty()) {
                     return Ok(());
                 }
-                (self.on_event)(Event::Searching { report, planner, task, round: &round });
+                (self.on_event)(Event::Searching { report, planner, task });
             }
         }
         Ok(())

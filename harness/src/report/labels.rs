@@ -70,6 +70,7 @@ fn kind_name(kind: OpKind) -> &'static str {
         OpKind::ProcessEnd => "end of",
         OpKind::Shared(SharedStep::Write) => "write",
         OpKind::Shared(SharedStep::Signal) => "sending of",
+        OpKind::Shared(SharedStep::Exit) => "the last step of",
         OpKind::Shared(SharedStep::Poll) => "the poll beside a running child",
         OpKind::Shared(SharedStep::Reap) => "the check for children that have ended",
         OpKind::Waiter => "a database session that was woken together with another",

@@ -140,19 +140,17 @@ impl ScheduleFile {
         // A replay goes to the end of the file.
         runner.focus = Focus::default();
         recorder.choices = runner.first_departure(schedule);
-        let run = if schedule.0.is_empty() {
-            runner.ordinary.clone()
-        } else {
-            runner.run_from(recorder.choices, &mut recorder)?
-        };
+        let departed = (!schedule.0.is_empty()).then(|| runner.run_from(recorder.choices, &mut recorder));
+        let departed = departed.transpose()?;
+        let run = departed.as_ref().unwrap_or(&runner.ordinary);
         let mut target = runner.target.clone();
         if let Some(tests) = &mut target.settings.tests {
-            let failed = runner.verdicts(&run).into_iter().filter_map(|verdict| verdict.test);
+            let failed = runner.verdicts(run).into_iter().filter_map(|verdict| verdict.test);
             tests.excused.extend(failed.filter(|other| Some(other) != test));
         }
-        let verdict = runner.verdicts(&run).into_iter().find(|verdict| verdict.test.as_ref() == test);
+        let verdict = runner.verdicts(run).into_iter().find(|verdict| verdict.test.as_ref() == test);
         let failure = verdict.map(|Verdict { test, message, .. }| SavedFailure { test, message });
-        Self::write_described(&path, &target, Some(&run), failure, recorder.departures()).map(|()| path)
+        Self::write_described(&path, &target, Some(run), failure, recorder.departures()).map(|()| path)
     }
 
     /// Saves a schedule at once, without its outcome or words for its departures.

@@ -15,6 +15,8 @@ use super::{DEFAULT_RUNS, Search};
 /// A round adds this share to the runs that a scope has had.
 const GROWTH: u64 = 8;
 const LONGEST_ROUND: u64 = 1_024;
+/// After the first round only so many scopes are searched at once, so that their checkpoints all stay in memory.
+const SCOPES_IN_A_ROUND: usize = 128;
 
 const FOR_A_PROGRAM: Effort = Effort {
     most_runs: DEFAULT_RUNS,
@@ -37,6 +39,8 @@ pub(crate) struct Planner {
     /// Whether it ends when nothing promising is left, which then depends on every run.
     ends_early: bool,
     has_begun: bool,
+    /// How many tests have runs in the latest round, or wait for a later one.
+    open_tests: usize,
 }
 
 impl Planner {
@@ -72,6 +76,7 @@ impl Planner {
             tests,
             ends_early,
             has_begun: false,
+            open_tests: 0,
         }
     }
 
@@ -80,11 +85,18 @@ impl Planner {
         let failed: HashSet<_> =
             report.failures.iter().filter_map(|failure| failure.verdict.test.as_ref()).collect();
         let (search, is_first) = (&self.search, !std::mem::replace(&mut self.has_begun, true));
+        // With a limit on time, no test may wait for the others to end.
+        let mut room = if is_first || search.time.is_some() { usize::MAX } else { SCOPES_IN_A_ROUND };
         let mut round = Vec::new();
+        self.open_tests = 0;
         for (scope, agenda) in self.agendas.iter_mut().enumerate() {
             let tests = &agenda.outline.tests;
             agenda.is_closed |= !tests.is_empty() && tests.iter().all(|test| failed.contains(test));
             agenda.is_closed |= search.only_test.as_ref().is_some_and(|test| !tests.contains(test));
+            if room == 0 {
+                self.open_tests += if agenda.has_room() { tests.len() } else { 0 };
+                continue;
+            }
             let surveys =
                 is_first && !search.exhaustive && agenda.has_room() && !agenda.outline.is_synchronous;
             if surveys {
@@ -116,6 +128,10 @@ impl Planner {
                 let (number, steers) = (agenda.planned, watches || self.ends_early);
                 round.push(Task { scope, number, work, watches, is_counted: search.owns(number), steers });
             }
+            if round.last().is_some_and(|task| task.scope == scope) {
+                room -= 1;
+                self.open_tests += agenda.outline.tests.len();
+            }
         }
         round
     }
@@ -124,12 +140,10 @@ impl Planner {
         self.agendas[task.scope].take(task, message);
     }
 
-    /// The test that `task` is for, how many tests have no run in its `round`, and how many there are.
-    pub(crate) fn standing(&self, task: &Task, round: &[Task]) -> Option<(&str, usize, usize)> {
-        let scopes: HashSet<_> = round.iter().map(|task| task.scope).collect();
-        let open: usize = scopes.into_iter().map(|scope| self.agendas[scope].outline.tests.len()).sum();
+    /// The test that `task` is for, how many tests need no more runs, and how many there are.
+    pub(crate) fn standing(&self, task: &Task) -> Option<(&str, usize, usize)> {
         let test = self.agendas[task.scope].outline.tests.last()?;
-        Some((test, self.tests.len().saturating_sub(open), self.tests.len()))
+        Some((test, self.tests.len().saturating_sub(self.open_tests), self.tests.len()))
     }
 
     pub(crate) fn coverage(&self) -> Coverage {

@@ -63,6 +63,10 @@ async function pipes(folder) {
   fs.writeSync(log, 'parent');
   assert.strictEqual(fs.readFileSync(`${folder}/log`, 'utf8'), 'out\nerr\nparent');
 
+  // Node holds this descriptor for its own loop, so it is open although the program never opened it.
+  assert.strictEqual(fs.fstatSync(3).mode, 0o600);
+  assert.strictEqual(evaluateSync('console.log(1)', { stdio: ['ignore', 'pipe', 'ignore', 3] }).stdout, '1\n');
+
   const [error] = await new Promise((done) => execFile('no-such-program', (...results) => done(results)));
   assert.strictEqual(error.code, 'ENOENT');
 }

@@ -11,6 +11,8 @@ use proptest::test_runner::TestRunner;
 use super::{PATIENCE, number, orders_on_node};
 
 const RUNS: u64 = 400;
+/// For a program that has shown an order on Node which the first search missed.
+const MORE_RUNS: u64 = 10_000;
 
 /// The output lists the chosen events in their order, each the first time that it happens.
 const PRELUDE: &str = "const { spawn } = require('child_process'), seen = new Set();
@@ -49,16 +51,26 @@ fn programs() -> impl Strategy<Value = String> {
     prop_oneof![child("a", 2), pair].prop_map(|calls| format!("{PRELUDE}{calls}"))
 }
 
-fn with_our_orders(source: String) -> (String, BTreeSet<String>) {
-    let search = Search { runs: Some(RUNS), keep_going: true, ..Search::default() };
-    let report = Target::from_source("main.cjs", &source).unwrap().explore(&search).unwrap();
+fn our_orders(source: &str, runs: u64) -> BTreeSet<String> {
+    let search = Search { runs: Some(runs), keep_going: true, ..Search::default() };
+    let report = Target::from_source("main.cjs", source).unwrap().explore(&search).unwrap();
     report.assert_passed();
-    (source, report.outcomes.into_iter().map(|outcome| outcome.stdout).collect())
+    report.outcomes.into_iter().map(|outcome| outcome.stdout).collect()
+}
+
+fn assert_all_are_ours(source: &str, theirs: &BTreeSet<String>, ours: &BTreeSet<String>) {
+    if !theirs.is_subset(ours) {
+        let ours = our_orders(source, MORE_RUNS);
+        assert!(theirs.is_subset(&ours), "{}gave {:?}", &source[PRELUDE.len()..], theirs.difference(&ours));
+    }
 }
 
 fn programs_with_our_orders() -> impl Iterator<Item = (String, BTreeSet<String>)> {
     let (programs, mut seeded) = (programs(), TestRunner::deterministic());
-    std::iter::repeat_with(move || programs.new_tree(&mut seeded).unwrap().current()).map(with_our_orders)
+    std::iter::repeat_with(move || programs.new_tree(&mut seeded).unwrap().current()).map(|source| {
+        let ours = our_orders(&source, RUNS);
+        (source, ours)
+    })
 }
 
 #[test]
@@ -66,20 +78,21 @@ fn every_order_of_children_seen_on_real_node_is_one_of_ours() {
     let (count, tries) = (number("EVERYORDER_PROGRAMS", 8), number("EVERYORDER_TRIES", 4));
     for (place, (source, ours)) in programs_with_our_orders().take(count).enumerate() {
         let theirs = orders_on_node(&source, place * tries..(place + 1) * tries, &ours);
-        assert!(theirs.is_subset(&ours), "{}gave {:?}", &source[PRELUDE.len()..], theirs.difference(&ours));
+        assert_all_are_ours(&source, &theirs, &ours);
     }
 }
 
-/// Node is slow to show every order of a generated program, so this takes chosen ones.
+/// Among many orders some are too rare to wait for, so this takes programs that have few.
 #[test]
 fn every_order_of_children_of_ours_is_seen_on_real_node() {
-    let [exit, data, end] = [EVENTS[0], EVENTS[1], EVENTS[2]];
-    for (command, event, action) in
-        [("echo a", end, ACTIONS[0]), ("echo a &", data, ACTIONS[0]), ("echo a", data, ACTIONS[1])]
+    let (count, mut outcomes) = (number("EVERYORDER_PROGRAMS", 3), 0);
+    for (source, ours) in
+        programs_with_our_orders().filter(|(_, ours)| (2..=3).contains(&ours.len())).take(count)
     {
-        let calls = [exit, event, action].join("; ").replace('$', "a");
-        let (source, ours) = with_our_orders(format!("{PRELUDE}const a = start('{command}'); {calls};"));
-        assert!(ours.len() > 1, "{calls}");
-        assert_eq!(orders_on_node(&source, 0..PATIENCE, &ours), ours, "{calls}");
+        let theirs = orders_on_node(&source, 0..PATIENCE, &ours);
+        assert!(ours.is_subset(&theirs), "{}lacks {:?}", &source[PRELUDE.len()..], ours.difference(&theirs));
+        assert_all_are_ours(&source, &theirs, &ours);
+        outcomes += ours.len();
     }
+    println!("{count} programs, with {outcomes} outcomes");
 }

@@ -10,9 +10,11 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -156,6 +158,21 @@ static long shorten(int fd, long size) {
   return domain == AF_UNIX ? size : 1 + roll() * 4;
 }
 
+// A signal may be sent just as its target has begun to exit.
+static void await_exit(int pid) {
+  enum { PF_EXITING = 4 };
+  char path[32];
+  snprintf(path, sizeof path, "/proc/%d/stat", pid);
+  unsigned flags = 0;
+  for (int waited_us = 0; !(flags & PF_EXITING) && waited_us < BUDGET_US; waited_us += 100) {
+    FILE *status = fopen(path, "r");
+    if (!status) return;
+    fscanf(status, "%*d %*s %*c %*d %*d %*d %*d %*d %u", &flags);
+    fclose(status);
+    sleep_us(40);
+  }
+}
+
 DISTURB(open64, , has_begun |= strstr((const char *)a, "main.cjs") != NULL)
 DISTURB(epoll_pwait, d = before_poll(d), result = without_late_packets((void *)b, result, d))
 DISTURB(clock_gettime, , slow_down(a, (void *)b))
@@ -175,10 +192,13 @@ DISTURB(connect, , )
 DISTURB(accept4, , )
 DISTURB(shutdown, , )
 DISTURB(recvmsg, if (is_held()) return (errno = EAGAIN, -1), )
-DISTURB(kill, , )
+DISTURB(kill, if (roll() < 0.3) await_exit(a), )
 DISTURB(waitpid, , )
 
-// With DISTURB_CHILD, a program other than Node dawdles from its start, with luck of its own.
+// With DISTURB_CHILD, a program other than Node dawdles from its start, with luck of its own. It may also be large,
+// which makes its exit slow: Linux frees a process's memory before it closes its descriptors.
 __attribute__((constructor)) static void begin_child(void) {
-  if (getenv("DISTURB_CHILD")) seed = mix(seed + getpid()), mode = DAWDLES, has_begun = 1;
+  if (!getenv("DISTURB_CHILD")) return;
+  seed = mix(seed + getpid()), mode = DAWDLES, has_begun = 1;
+  if (roll() < 0.3) mmap(NULL, 16 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 }

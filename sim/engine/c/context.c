@@ -65,6 +65,7 @@ static void eo_init_runtime(JSContext *ctx)
 {
     JSRuntime *rt = ctx->rt;
     rt->eo = (EoRuntime){
+        .pool = rt->eo.pool,
         .serial = rt->eo.serial,
         .continuation = JS_UNDEFINED,
         .thrower = JS_UNDEFINED,
@@ -73,10 +74,10 @@ static void eo_init_runtime(JSContext *ctx)
         .most_arguments = 125000, // what fits on the stack of Node's main thread
         .job = 1,
         .prepare_stack_trace = JS_UNDEFINED,
-        .trace_key = eo_private_atom(ctx, "trace"),
-        .stack_key = eo_private_atom(ctx, "stack"),
-        .limit_key = JS_NewAtom(ctx, "stackTraceLimit"),
     };
+    rt->eo.trace_key = eo_private_atom(ctx, "trace");
+    rt->eo.stack_key = eo_private_atom(ctx, "stack");
+    rt->eo.limit_key = JS_NewAtom(ctx, "stackTraceLimit");
     init_list_head(&rt->eo.weak);
     init_list_head(&rt->eo.registries);
     JS_SetGCThreshold(rt, 32 << 20); // booting makes little garbage

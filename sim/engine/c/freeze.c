@@ -19,11 +19,8 @@ static void eo_make_room_in_tables(JSRuntime *rt)
         ;
 }
 
-void eo_freeze_heap(JSContext *ctx)
+static void eo_stop_counting(JSRuntime *rt)
 {
-    JSRuntime *rt = ctx->rt;
-    if (eo_is_freeing(ctx) || rt->eo.is_collectable)
-        return;
     struct list_head *link, *next;
     list_for_each_safe(link, next, &rt->gc_obj_list) {
         JSGCObjectHeader *object = list_entry(link, JSGCObjectHeader, link);
@@ -40,4 +37,11 @@ void eo_freeze_heap(JSContext *ctx)
     for (int i = 1; i < rt->atom_size; i++)
         if (!atom_is_free(rt->atom_array[i]) && EO_IS_COUNTED(rt->atom_array[i]))
             JS_REF_COUNT(rt->atom_array[i]) = EO_FROZEN_COUNT;
+}
+
+void eo_freeze_heap(JSContext *ctx)
+{
+    if (!eo_is_freeing(ctx) && !ctx->rt->eo.is_collectable)
+        eo_stop_counting(ctx->rt);
+    eo_begin_era(&ctx->rt->eo.pool);
 }

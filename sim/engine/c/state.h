@@ -68,8 +68,17 @@ typedef struct {
     uint32_t script; // the embedder's id
 } EoUnit;
 
+// See `memory.c`.
+typedef struct {
+    uint8_t *top, *end; // what is left of the newest slab
+    uint16_t era;
+    void *free[33];     // by size in grains
+    struct list_head slabs, old_slabs;
+} EoPool;
+
 // One for each runtime.
 typedef struct {
+    EoPool pool;
     const void *dispatch[2][256];  // the interpreter's label for each opcode: in other code, and in the program's
     EoShapeStep shape_steps[1 << EO_SHAPE_STEP_BITS];
     JSValue continuation;

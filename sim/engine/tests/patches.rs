@@ -39,6 +39,14 @@ fn memory() {
 }
 
 #[test]
+#[should_panic(expected = "the runtime has been discarded")]
+fn a_discarded_runtime_cannot_be_used() {
+    let js = Js::new();
+    js.discard();
+    run(js, "out = 1");
+}
+
+#[test]
 fn determinism() {
     let js = Js::new();
     js.update_hooks(|hooks| {

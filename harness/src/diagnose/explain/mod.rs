@@ -15,7 +15,7 @@ use self::timing::Deadline;
 use super::Diagnosis;
 use crate::diagnose::shrink::{Shrunk, shrink};
 use crate::report::{departures, explanation};
-use crate::run::observer::{Observer, Watched};
+use crate::run::observer::Observer;
 use crate::run::schedule::Follower;
 use crate::{Error, Result, Run, Runner, Schedule, Target, Verdict};
 
@@ -48,9 +48,9 @@ pub(crate) struct Explained {
 }
 
 impl Explained {
-    fn alone(verdict: Verdict, text: String, failing: Watched) -> Self {
+    fn alone(verdict: Verdict, text: String, failing: Run) -> Self {
         let (assumption, passing, racing_lines, rows) = Default::default();
-        Self { verdict, text, assumption, failing: failing.run, passing, racing_lines, rows }
+        Self { verdict, text, assumption, failing, passing, racing_lines, rows }
     }
 
     /// The places of the deciding pair in the trace of one of the two runs.
@@ -70,11 +70,19 @@ pub(crate) fn explain(observer: &mut Observer, diagnosis: &Diagnosis) -> Result<
     let passes =
         escape.map(|escape| &escape.smallest).or(just_short.as_ref().filter(|_| !smallest.0.is_empty()));
     let runner = observer.runner()?;
+    let judge = |runner: &Runner, run: &Run| {
+        let verdict = runner.judge(run);
+        verdict.ok_or_else(|| Error::Internal("a failing schedule passed when it was run again".into()))
+    };
+    // With nothing to compare it to, the run need not be watched, and it may be a long one.
+    if smallest.0.is_empty() && passes.is_none() {
+        let failing = runner.run(smallest)?;
+        return Ok(Explained::alone(judge(runner, &failing)?, explanation::ORDINARY_FAILURE.into(), failing));
+    }
     let first = [smallest].into_iter().chain(passes).map(|schedule| runner.first_departure(schedule)).min();
     let start = first.unwrap_or(0).saturating_sub(CHOICES_BEFORE);
     let mut failing = observer.watch(start, Follower::new(smallest))?;
-    let verdict = (observer.runner()?.judge(&failing.run))
-        .ok_or_else(|| Error::Internal("a failing schedule passed when it was run again".into()))?;
+    let verdict = judge(observer.runner()?, &failing.run)?;
     let mut departures = smallest.0.iter().chain(passes.into_iter().flat_map(|passes| &passes.0));
     let is_about_order = departures.any(|departure| departure.question.is_about_order());
     let passes = passes.filter(|_| is_about_order || escape.is_some());
@@ -85,12 +93,11 @@ pub(crate) fn explain(observer: &mut Observer, diagnosis: &Diagnosis) -> Result<
         (Some(escape), Some(passing)) => {
             explanation::ordinary_race(&target, passing, &ordinary, &escape.smallest)
         }
-        _ if smallest.0.is_empty() => explanation::ORDINARY_FAILURE.into(),
         _ => explanation::what_it_takes(&target, &failing, &ordinary, smallest, *is_minimal),
     };
     // Where no order is to blame, there is no pair to name.
     let Some(passing) = passing.filter(|_| is_about_order) else {
-        return Ok(Explained::alone(verdict, takes, failing));
+        return Ok(Explained::alone(verdict, takes, failing.run));
     };
     let mut schedule = smallest;
     // The ordinary order may be far from the run that passes.

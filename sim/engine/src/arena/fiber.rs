@@ -36,6 +36,11 @@ impl Fiber {
         can_go_on
     }
 
+    /// Abandons the fiber where it is, and leaves its stack to the next one.
+    pub fn discard(self) {
+        machine::give_back_stack(self.header);
+    }
+
     /// Hands control from the running fiber back to whoever resumed it. Panics if no fiber is running.
     pub fn suspend() {
         // SAFETY: this is the running stack's header, and a fiber's code runs below the frame that owns its yielder.

@@ -209,7 +209,7 @@ fn control() -> *mut Control {
     CONTROL.get()
 }
 
-/// A stack that no fiber of this run has had.
+/// A stack that no fiber of this run has.
 pub(super) fn take_stack(size: usize) -> io::Result<(Frames, *mut Header)> {
     let control = control();
     // The list of stacks is the host's, and so is its memory.
@@ -224,6 +224,12 @@ pub(super) fn take_stack(size: usize) -> io::Result<(Frames, *mut Header)> {
     taken.push(place);
     // SAFETY: the stack was not taken.
     Ok((unsafe { stacks[place].clear(0) }, stacks[place].header()))
+}
+
+pub(super) fn give_back_stack(header: *mut Header) {
+    // SAFETY: as in `take_stack`.
+    let (stacks, taken) = unsafe { (&*STACKS.get(), &mut (*control()).taken) };
+    taken.retain(|&place| stacks[place].header() != header);
 }
 
 pub(super) fn running_stack() -> *mut Header {

@@ -1,4 +1,4 @@
-//! Runtimes and their contexts. Neither is ever freed: a run is abandoned with its arena.
+//! Runtimes and their contexts. Neither is ever taken apart: a runtime is discarded whole, or abandoned with its arena.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::{c_int, c_void};
@@ -36,6 +36,7 @@ pub(super) struct Runtime {
     pub interceptor: Cell<Option<super::Interceptor>>,
     /// Borrowed while Rust holds a slice of some buffer, which JavaScript could otherwise detach.
     pub bytes: RefCell<()>,
+    is_discarded: Cell<bool>,
     pub host_class: Cell<ffi::JSClassID>,
     /// The private symbol under which an ordinary object keeps its Rust value.
     pub host_key: OnceCell<Value>,
@@ -112,6 +113,7 @@ impl Js {
     /// The context, for calls that cannot run JavaScript.
     #[inline]
     pub(super) fn raw(self) -> *mut ffi::JSContext {
+        assert!(!self.runtime().is_discarded.get(), "the runtime has been discarded");
         self.0.raw.as_ptr()
     }
 
@@ -181,6 +183,15 @@ impl Js {
     pub fn freeze_heap(self) {
         // SAFETY: the context is live.
         unsafe { ffi::eo_freeze_heap(self.raw()) }
+    }
+
+    /// Gives back all of the runtime's memory, and runs no finalizer. It is for a thread whose fiber has been dropped:
+    /// any later call into the runtime panics.
+    pub fn discard(self) {
+        let runtime = self.raw_runtime();
+        self.runtime().is_discarded.set(true);
+        // SAFETY: the runtime is live, and from now on `raw` hands out none of its contexts.
+        unsafe { ffi::eo_discard_runtime(runtime) }
     }
 
     /// Whether an object is being freed. Nothing that a program can see may depend on that, as a frozen one never is.

@@ -29,6 +29,7 @@ unsafe extern "C" {
     pub fn eo_swap_stack_limit(runtime: *mut JSRuntime, lowest_address: usize) -> usize;
     pub fn eo_check_stack(ctx: *mut JSContext) -> c_int;
     pub fn eo_is_freeing(ctx: *mut JSContext) -> bool;
+    pub fn eo_discard_runtime(rt: *mut JSRuntime);
     pub fn eo_freeze_heap(ctx: *mut JSContext);
     pub fn eo_intercept_global(ctx: *mut JSContext, handler: JSValue) -> c_int;
     pub fn eo_forbid_eval(ctx: *mut JSContext);

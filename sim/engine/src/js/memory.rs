@@ -1,4 +1,4 @@
-//! Gives QuickJS its memory from Rust's global allocator. `c/memory.c` remembers each block's size.
+//! Gives QuickJS its memory from Rust's global allocator. `c/memory.c` remembers each slab's size.
 
 use std::alloc::{self, Layout};
 use std::ptr;

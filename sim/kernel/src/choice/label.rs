@@ -58,6 +58,8 @@ pub enum SharedStep {
     Write,
     /// `kill`.
     Signal,
+    /// A child's `exit`, until which a signal can still end it.
+    Exit,
     /// Asking which children have ended, after `SIGCHLD`.
     Reap,
     /// A poll that has something to report while a child runs.
@@ -191,6 +193,7 @@ impl OpKind {
             Self::Shared(SharedStep::File(_)) => "shared call",
             Self::Shared(SharedStep::Write) => "shared write",
             Self::Shared(SharedStep::Signal) => "shared signal",
+            Self::Shared(SharedStep::Exit) => "shared exit",
             Self::Shared(SharedStep::Reap) => "shared reap",
             Self::Shared(SharedStep::Poll) => "shared poll",
             Self::Waiter => "waiter",

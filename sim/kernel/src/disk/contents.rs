@@ -78,6 +78,7 @@ impl<'request> Plan<'_, 'request> {
         let end = start.checked_add(length).filter(|&end| end <= i64::MAX as u64).ok_or(Errno::EINVAL)?;
         match self.tree.get(inode).body {
             Body::Directory { .. } => return Err(Errno::EISDIR),
+            Body::Device(Device::Anonymous) => return Err(Errno::EINVAL),
             Body::Device(Device::Zero | Device::Full) => {
                 return Ok(Reply::Data(vec![0; length.min(DATA_MAX) as usize]));
             }
@@ -99,6 +100,7 @@ impl<'request> Plan<'_, 'request> {
         }
         let (inode, offset, appends) = (file.inode, file.offset.get(), file.flags & O_APPEND != 0);
         match self.tree.get(inode).body {
+            Body::Device(Device::Anonymous) => return Err(Errno::EINVAL),
             Body::Device(Device::Full) => return Err(Errno::ENOSPC),
             Body::Device(Device::Output(stream)) => self.changes.push(Change::Print { inode, stream, data }),
             Body::Device(_) => {}
@@ -122,7 +124,7 @@ impl<'request> Plan<'_, 'request> {
 
     pub fn sync(&mut self, fd: Fd) -> Outcome {
         let inode = self.descriptor(fd)?.inode;
-        if self.tree.get(inode).kind() == FileKind::CharacterDevice {
+        if matches!(self.tree.get(inode).kind(), FileKind::CharacterDevice | FileKind::Anonymous) {
             Err(Errno::EINVAL)
         } else {
             Ok(Reply::Unit)

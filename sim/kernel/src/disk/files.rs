@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::FileKind;
 use super::flags::{O_ACCMODE, O_APPEND, O_RDONLY, O_RDWR, O_WRONLY};
-use super::tree::{STANDARD_STREAMS, mix};
+use super::tree::{ANONYMOUS, STANDARD_STREAMS, mix};
 use crate::event_loop::endpoint::EndpointId;
 use crate::{Errno, Pid, Resource, digest};
 
@@ -54,6 +54,9 @@ pub struct Files {
     /// The free numbers below `unused`, from which on all are free.
     gaps: BTreeSet<Fd>,
     unused: Fd,
+    /// A bit for each number that Node holds for its own loops. They all lead to `anonymous`.
+    held_by_node: u32,
+    anonymous: Descriptor,
     pub(super) cwd: String,
     pub(super) umask: u32,
     limit: Fd,
@@ -71,6 +74,12 @@ impl Files {
             table: streams.collect(),
             gaps: BTreeSet::new(),
             unused: FIRST_FREE,
+            held_by_node: 0,
+            anonymous: Descriptor::File(Rc::new(OpenFile::new(
+                ANONYMOUS,
+                O_RDWR,
+                "anon_inode:[eventpoll]".into(),
+            ))),
             cwd: cwd.into(),
             umask: 0o022,
             limit: DESCRIPTORS_MAX,
@@ -79,7 +88,12 @@ impl Files {
 
     /// What a child starts with: no descriptors, and this process's umask and limit.
     pub(crate) fn for_child(&self, cwd: &str) -> Self {
-        Self { table: BTreeMap::new(), gaps: BTreeSet::new(), unused: FIRST_FREE, cwd: cwd.into(), ..*self }
+        Self { table: BTreeMap::new(), umask: self.umask, limit: self.limit, ..Self::new(cwd) }
+    }
+
+    /// The process becomes Node, which takes the low numbers that it was not given.
+    pub fn hold_for_node(&mut self) {
+        self.held_by_node = (3..FIRST_FREE).filter(|fd| !self.table.contains_key(fd)).map(|fd| 1 << fd).sum();
     }
 
     pub(crate) fn set_owner(&mut self, owner: Pid) {
@@ -95,7 +109,7 @@ impl Files {
     }
 
     pub fn is_open(&self, fd: Fd) -> bool {
-        self.table.contains_key(&fd)
+        self.descriptor(fd).is_some()
     }
 
     /// Which of the run's own standard streams the descriptor leads to.
@@ -114,7 +128,8 @@ impl Files {
     }
 
     pub(crate) fn descriptor(&self, fd: Fd) -> Option<&Descriptor> {
-        self.table.get(&fd)
+        let is_held = || (0..FIRST_FREE).contains(&fd) && self.held_by_node & 1 << fd != 0;
+        self.table.get(&fd).or_else(|| is_held().then_some(&self.anonymous))
     }
 
     pub(crate) fn endpoint(&self, fd: Fd) -> Option<EndpointId> {
@@ -122,13 +137,16 @@ impl Files {
     }
 
     pub(super) fn get(&self, fd: Fd) -> Option<&OpenFile> {
-        if let Descriptor::File(file) = self.table.get(&fd)? { Some(file) } else { None }
+        if let Descriptor::File(file) = self.descriptor(fd)? { Some(file) } else { None }
     }
 
     pub(crate) fn release(&mut self, fd: Fd) {
-        assert!(self.table.remove(&fd).is_some(), "descriptor {fd} is open");
+        assert!(self.is_open(fd), "descriptor {fd} is open");
+        self.table.remove(&fd);
         if fd >= FIRST_FREE {
             self.gaps.insert(fd);
+        } else {
+            self.held_by_node &= !(1 << fd);
         }
     }
 

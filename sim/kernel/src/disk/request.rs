@@ -329,6 +329,8 @@ pub enum FileKind {
     Socket,
     /// A pipe. The disk has none.
     Fifo,
+    /// Of no type, as a descriptor of `epoll` is.
+    Anonymous,
 }
 
 impl FileKind {
@@ -341,6 +343,7 @@ impl FileKind {
             Self::CharacterDevice => 0o020000,
             Self::Socket => 0o140000,
             Self::Fifo => 0o010000,
+            Self::Anonymous => 0,
         }
     }
 }

@@ -10,6 +10,8 @@ use crate::digest;
 
 pub(super) const ROOT: u64 = 2;
 pub(super) const STANDARD_STREAMS: [(&str, u64); 3] = [("stdin", 3), ("stdout", 4), ("stderr", 5)];
+/// What Linux shows for a descriptor of `epoll` and its like. It has no name.
+pub(super) const ANONYMOUS: u64 = 1;
 
 pub(super) enum Body {
     /// The bytes between the end of `data` and `size` are zeros.
@@ -38,6 +40,7 @@ pub(super) enum Device {
     Zero,
     Full,
     Output(Fd),
+    Anonymous,
 }
 
 /// One name in a directory. It outlives its file, to hide the lower tree and to keep count.
@@ -99,6 +102,7 @@ impl Inode {
             Body::Directory { .. } => FileKind::Directory,
             Body::Symlink(_) => FileKind::Symlink,
             Body::Socket => FileKind::Socket,
+            Body::Device(Device::Anonymous) => FileKind::Anonymous,
             Body::Device(_) => FileKind::CharacterDevice,
         }
     }
@@ -171,6 +175,8 @@ impl Tree {
         };
         let root = Body::Directory { entries: BTreeMap::new(), lower: Some(BESIDE_PROJECT.into()) };
         tree.insert(ROOT, Inode { owner: 0, ..Inode::new(root, 0o755, INSTALLED.into()) });
+        let anonymous = Inode::new(Body::Device(Device::Anonymous), 0o600, INSTALLED.into());
+        tree.insert(ANONYMOUS, Inode { owner: 0, ..anonymous });
         let mut install = |directory, name: &str, number: Option<u64>, body, permissions, owner| {
             let number = number.unwrap_or_else(|| tree.fresh_number(directory, name, 0));
             tree.adopt(

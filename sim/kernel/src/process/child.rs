@@ -7,7 +7,7 @@ use super::{ExitStatus, ProcessId, Stage};
 use crate::disk::{Fd, Request, flags};
 use crate::event_loop::handle::Kind;
 use crate::event_loop::wakeup::Caught;
-use crate::{Errno, HandleId, Kernel, OpId, OpKind, Question, Subject, ThreadId, Time};
+use crate::{Errno, HandleId, Kernel, OpId, OpKind, Question, SharedStep, Subject, ThreadId, Time};
 
 /// From a process's last step until Linux has freed its memory, which it does before it closes descriptors.
 const EXIT_TIME: Time = Time::from_millis(1);
@@ -116,6 +116,12 @@ impl Kernel {
             self.scheduler.wait_in_poll(thread, Time::NEVER);
         }
         status
+    }
+
+    /// A child is about to end by itself, and may lose the processor first. The caller switches threads next.
+    pub fn hold_before_exit(&mut self, thread: ThreadId) {
+        let process = self.process_of(thread);
+        self.hold_before(thread, SharedStep::Exit, |kernel| Subject::Process(kernel.process_facts(process)));
     }
 
     /// The process stops running now. A child takes a moment more to end.

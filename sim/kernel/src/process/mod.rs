@@ -193,6 +193,7 @@ impl Kernel {
     /// One of the run's own processes, which writes to the run's output. `cwd` is absolute, without symbolic links.
     pub fn add_process(&mut self, host: HostId, cwd: &str) -> ProcessId {
         let mut files = Files::new(cwd);
+        files.hold_for_node();
         if let Some(limit) = self.faults.storage.descriptors {
             files.limit_descriptors(limit);
         }

@@ -196,7 +196,9 @@ fn guess_handle_type(call: &Call) -> Result<Value> {
         None => {}
     }
     match perform(js, &Request::Stat(Target::Descriptor(fd))) {
-        Ok(Reply::Stat(stat)) if stat.kind != FileKind::Directory => call.ok(FILE),
+        Ok(Reply::Stat(stat)) if !matches!(stat.kind, FileKind::Directory | FileKind::Anonymous) => {
+            call.ok(FILE)
+        }
         _ => call.ok(UNKNOWN),
     }
 }

@@ -151,11 +151,11 @@ impl System for Launch {
         world.children.nodes.update(|count| count + usize::from(loads_ahead));
         let spare = loads_ahead.then(|| world.children.spares.borrow_mut().pop()).flatten();
         let js = spare.unwrap_or_else(|| boot_blank(world, thread, loads_ahead));
-        world.forget_ended_engines();
         js.set_stack_size(Depth::PROCESS.0);
         check_start(js, self.adopt(js, thread, invocation));
         let process = world.kernel.borrow().process_of(thread);
         signals::prepare(&mut world.kernel.borrow_mut(), process);
+        world.kernel.borrow_mut().files(thread).hold_for_node();
         threads::share_time(js);
         lifecycle::run_to_exit(js, boot::run_main)
     }

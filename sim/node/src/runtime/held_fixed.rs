@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 use everyorder_engine::{Js, Value};
+use everyorder_kernel::ThreadId;
 use serde::{Deserialize, Serialize};
 
 use super::{test_runner, world};
@@ -57,6 +58,14 @@ impl Touched {
     pub(crate) fn facts(&self) -> BTreeSet<HeldFixed> {
         let computed = self.timed_from.get().is_some_and(|(js, steps)| js.steps() - steps > LONG_COMPUTATION);
         self.facts.borrow().iter().copied().chain(computed.then_some(HeldFixed::ComputingTime)).collect()
+    }
+
+    /// Takes what there is to know from a thread whose runtime is about to be discarded.
+    pub(super) fn let_go_of(&self, thread: ThreadId) {
+        if self.timed_from.get().is_some_and(|(js, _)| world::thread(js) == thread) {
+            self.facts.replace(self.facts());
+            self.timed_from.set(None);
+        }
     }
 }
 

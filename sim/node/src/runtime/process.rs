@@ -130,7 +130,7 @@ pub(crate) fn die(js: Js, restart_at: Option<Time>) -> ! {
 pub(crate) fn stop_child_if_down(world: &World, thread: ThreadId) {
     let process = world.kernel.borrow().process_of(thread);
     if world.kernel.borrow().is_down(thread) && world.kernel.borrow().is_child(process) {
-        end_own(world, thread, KILLED)
+        end_now(world, thread, KILLED)
     }
 }
 
@@ -150,6 +150,15 @@ pub(crate) fn exit(js: Js, status: ExitStatus) -> ! {
 }
 
 pub(crate) fn end_own(world: &World, thread: ThreadId, status: ExitStatus) -> ! {
+    let process = world.kernel.borrow().process_of(thread);
+    if world.kernel.borrow().is_child(process) {
+        world.kernel.borrow_mut().hold_before_exit(thread);
+        world.switch(thread, true);
+    }
+    end_now(world, thread, status)
+}
+
+fn end_now(world: &World, thread: ThreadId, status: ExitStatus) -> ! {
     let process = world.kernel.borrow().process_of(thread);
     end(world, thread, process, status);
     unreachable!("a process that has ended does not run")

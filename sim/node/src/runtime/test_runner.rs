@@ -105,6 +105,21 @@ pub(crate) fn blame_test(world: &world::World) {
     remarks.extend(test.map(|test| Remark::Unsimulated { test }));
 }
 
+/// A search stops a run after one test, and would otherwise copy out the remarks of all earlier ones each time.
+pub(super) fn without_passed_tests(remarks: Vec<Remark>) -> Vec<Remark> {
+    let mut kept = Vec::new();
+    for remark in remarks {
+        match (kept.last(), &remark) {
+            (
+                Some(Remark::Test { name: began, state: TestState::Began }),
+                Remark::Test { name, state: TestState::Passed },
+            ) if began == name => drop(kept.pop()),
+            _ => kept.push(remark),
+        }
+    }
+    kept
+}
+
 #[cfg(test)]
 mod tests {
     use super::owns;

@@ -161,6 +161,7 @@ impl World {
 
     /// Gives a kernel thread a stack of its own. The thread ends when `body` returns.
     pub(crate) fn spawn(&'static self, thread: ThreadId, stack_size: usize, body: impl FnOnce() + 'static) {
+        self.discard_ended_children();
         let fiber = Fiber::new(stack_size, move || {
             body();
             self.end_thread(thread)
@@ -169,14 +170,22 @@ impl World {
         self.fibers.borrow_mut().insert(thread, fiber);
     }
 
-    /// Stops looking after the heaps of processes that have ended.
-    pub(crate) fn forget_ended_engines(&self) {
+    /// Takes back their stacks and heaps. No thread of theirs runs again, and no other process shares their memory.
+    fn discard_ended_children(&self) {
         let kernel = self.kernel.borrow();
-        let has_ended = |thread| {
-            kernel.is_child(kernel.process_of(thread))
-                && kernel.exit_status(kernel.process_of(thread)).is_some()
+        let has_ended = |&thread: &ThreadId| {
+            let process = kernel.process_of(thread);
+            // A process that has just been killed goes on until its next step that could be seen.
+            process != kernel.process_of(self.current.get())
+                && kernel.is_child(process)
+                && kernel.exit_status(process).is_some()
         };
-        self.engines.borrow_mut().retain(|&thread, _| !has_ended(thread));
+        let (mut fibers, mut engines) = (self.fibers.borrow_mut(), self.engines.borrow_mut());
+        fibers.extract_if(.., |thread, _| has_ended(thread)).for_each(|(_, fiber)| fiber.discard());
+        for (thread, js) in engines.extract_if(.., |thread, _| has_ended(thread)) {
+            self.touched.let_go_of(thread);
+            js.discard();
+        }
     }
 
     pub(crate) fn end_thread(&self, thread: ThreadId) -> ! {
@@ -291,6 +300,9 @@ impl World {
                 .extend(self.setup.final_files.iter().map(|path| (path.clone(), disk.read_file(path).ok())));
         }
         (run.remarks, run.exit_cause) = (self.remarks.take(), self.exit_cause.take());
+        if run.ending == Ending::Stopped && self.tracer.is_none() {
+            run.remarks = super::test_runner::without_passed_tests(run.remarks);
+        }
         run.held_fixed.extend(self.touched.facts());
         ([run.stdout, run.stderr], run.stdout_digest) = self.output.take();
         run.responses = self.responses.iter().map(|response| response.replace(Ok(Vec::new()))).collect();

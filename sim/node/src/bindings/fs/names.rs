@@ -27,6 +27,7 @@ pub const FUNCTIONS: &[(&str, Native)] = &[
 pub fn entry_type(kind: FileKind) -> i32 {
     match kind {
         FileKind::File => 1,
+        FileKind::Anonymous => 0,
         FileKind::Directory => 2,
         FileKind::Symlink => 3,
         FileKind::Fifo => 4,

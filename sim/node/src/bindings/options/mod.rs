@@ -11,13 +11,16 @@ const PARSER: Half =
 
 const INVALID_ARGUMENT: i32 = 9;
 /// They need a terminal or a service, or change the engine.
-const NOT_SIMULATED: [&str; 11] = [
+const NOT_SIMULATED: [&str; 14] = [
     "--abort-on-uncaught-exception",
     "--build-snapshot",
     "--disable-proto",
     "--experimental-shadow-realm",
     "--harmony-shadow-realm",
     "--help",
+    "--inspect",
+    "--inspect-brk",
+    "--inspect-wait",
     "--interactive",
     "--jitless",
     "--permission",
