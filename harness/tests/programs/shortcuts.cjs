@@ -68,4 +68,12 @@ for (let lap = 0; lap < 4; lap++) {
   ];
   assert.equal(new Set(keys.map((derived) => derived.toString('hex'))).size, keys.length);
 }
+
+// Rust resolves the dots of a POSIX path, and Node's own code those of a Windows one.
+const { posix, win32 } = require('node:path');
+const segments = ['', '.', '..', '...', 'a', '.b', 'é', '\ud800'];
+const longer = (paths) => paths.flatMap((path) => segments.map((segment) => `${path}/${segment}`));
+for (const path of longer(longer(longer(segments))).filter((path) => !path.startsWith('//'))) {
+  assert.equal(posix.normalize(path), win32.normalize(path).replaceAll('\\', '/'));
+}
 console.log('ok');

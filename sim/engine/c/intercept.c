@@ -37,6 +37,19 @@ JSValue eo_call_through(JSContext *ctx, JSValueConst function, JSValueConst rece
     return result;
 }
 
+// Where a function keeps a variable that it has captured, or null.
+JSValue *eo_captured_variable(JSContext *ctx, JSValueConst function, const char *name)
+{
+    JSFunctionBytecode *code = JS_GetFunctionBytecode(function);
+    JSAtom wanted = JS_NewAtom(ctx, name);
+    JSValue *found = NULL;
+    for (int i = 0; code && i < code->closure_var_count; i++)
+        if (code->closure_var[i].var_name == wanted)
+            found = JS_VALUE_GET_OBJ(function)->u.func.var_refs[i]->pvalue;
+    JS_FreeAtom(ctx, wanted);
+    return found;
+}
+
 // Where a function begins. False if it is not written in JavaScript.
 bool eo_describe_function(JSContext *ctx, JSValueConst function, EoFrame *described)
 {

@@ -49,13 +49,15 @@ pub(super) unsafe fn allow(range: Range<usize>, access: Access) {
 
 /// Filling a large page costs less than the 512 faults of its small ones. The system is free to decline.
 pub(super) fn prefer_large_pages(range: Range<usize>) {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the advice changes no contents.
-    unsafe {
-        libc::madvise(range.start as *mut _, range.len(), libc::MADV_HUGEPAGE)
-    };
-    #[cfg(not(target_os = "linux"))]
-    drop(range);
+    const LARGE_PAGE: usize = 2 << 20;
+    let whole = range.start.next_multiple_of(LARGE_PAGE)..range.end - range.end % LARGE_PAGE;
+    if !whole.is_empty() {
+        #[cfg(target_os = "linux")]
+        // SAFETY: the advice changes no contents.
+        unsafe {
+            libc::madvise(whole.start as *mut _, whole.len(), libc::MADV_HUGEPAGE)
+        };
+    }
 }
 
 pub(super) fn page_size() -> usize {

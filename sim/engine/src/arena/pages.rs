@@ -6,10 +6,33 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::mapping::{Access, allow, page_size};
+use super::mapping::{Access, allow, page_size, prefer_large_pages};
 
 /// The heap's pages at one moment. Images share the pages that are equal.
-pub(super) type Image = Rc<[Rc<[u8]>]>;
+pub(super) type Image = Rc<[PageCopy]>;
+
+/// A page within a block of copies.
+#[derive(Clone)]
+pub(super) struct PageCopy {
+    block: Rc<[u8]>,
+    offset: usize,
+}
+
+impl PageCopy {
+    fn onwards(&self) -> &[u8] {
+        &self.block[self.offset..]
+    }
+}
+
+/// A large block gets large pages, or else their faults would take several times as long as the copying.
+fn copy_block(bytes: &[u8]) -> Rc<[u8]> {
+    let mut block = Rc::new_uninit_slice(bytes.len());
+    let room = Rc::get_mut(&mut block).expect("it is new");
+    prefer_large_pages(room.as_ptr() as usize..room.as_ptr() as usize + room.len());
+    room.write_copy_of_slice(bytes);
+    // SAFETY: all of it has just been written.
+    unsafe { block.assume_init() }
+}
 
 /// Protect everything again once needless copies have cost a few times what the new faults will.
 const COPIES_BEFORE_COOLING: usize = 200;
@@ -106,21 +129,29 @@ impl Pages {
 
     /// Copies the heap up to the address `end`. Also returns how many bytes no other image shares.
     pub(super) fn take(&mut self, end: usize) -> (Image, usize) {
-        let copy = |page: usize| {
+        // SAFETY: the heap is mapped, and nothing writes to it while the machine is paused.
+        let heap = unsafe { std::slice::from_raw_parts(self.start as *const u8, end - self.start) };
+        // What the heap has grown by goes in one block. A changed page is copied alone, so that it can be freed alone.
+        let known = self.latest.len().max(self.baseline.len()) * self.size;
+        let growth = copy_block(heap.get(known..).unwrap_or_default());
+        let mut new_bytes = growth.len();
+        let copy = |(page, bytes): (usize, &[u8])| {
             if self.is_hot.get(page) == Some(&false) {
-                return self.baseline[page].clone();
+                self.baseline[page].clone()
+            } else if let Some(offset) = (page * self.size).checked_sub(known) {
+                PageCopy { block: growth.clone(), offset }
+            } else if let Some(old) = self.latest.get(page).filter(|old| old.onwards().starts_with(bytes)) {
+                old.clone()
+            } else {
+                new_bytes += bytes.len();
+                PageCopy { block: bytes.into(), offset: 0 }
             }
-            let address = self.addresses(page..page + 1).start;
-            // SAFETY: the page is mapped, and nothing writes to it while the machine is paused.
-            let bytes = unsafe { std::slice::from_raw_parts(address as *const u8, self.size) };
-            self.latest.get(page).filter(|old| ***old == *bytes).cloned().unwrap_or_else(|| Rc::from(bytes))
         };
-        self.latest = (0..(end - self.start) / self.size).map(copy).collect();
-        let new_pages = self.latest.iter().filter(|page| Rc::strong_count(page) == 1).count();
+        self.latest = heap.chunks(self.size).enumerate().map(copy).collect();
         if self.latest.len() > self.baseline.len() + self.working_set / 4 {
             self.cool();
         }
-        (self.latest.clone(), new_pages * self.size + size_of_val(&*self.latest))
+        (self.latest.clone(), new_bytes + size_of_val(&*self.latest))
     }
 
     pub(super) fn restore(&mut self, image: &Image) {
@@ -133,7 +164,7 @@ impl Pages {
         for page in hot.chain(self.baseline.len()..image.len()) {
             let address = self.addresses(page..page + 1).start as *mut u8;
             // SAFETY: the page is ours and writable, and the image lies outside the arena.
-            unsafe { address.copy_from_nonoverlapping(image[page].as_ptr(), self.size) };
+            unsafe { address.copy_from_nonoverlapping(image[page].onwards().as_ptr(), self.size) };
             copies += 1;
         }
         self.working_set = self.working_set.min(copies.max(200));
@@ -151,7 +182,7 @@ impl Pages {
     fn heat_differences(&mut self, image: &Image) {
         let shared = image.len().min(self.baseline.len());
         let differs = |pages: &Self, page: usize| {
-            !Rc::ptr_eq(&image[page], &pages.baseline[page]) && !pages.is_hot[page]
+            !Rc::ptr_eq(&image[page].block, &pages.baseline[page].block) && !pages.is_hot[page]
         };
         let mut page = 0;
         while let Some(first) = (page..shared).find(|&page| differs(self, page)) {

@@ -28,6 +28,7 @@ unsafe extern "C" {
     pub fn eo_new_context(runtime: *mut JSRuntime) -> *mut JSContext;
     pub fn eo_swap_stack_limit(runtime: *mut JSRuntime, lowest_address: usize) -> usize;
     pub fn eo_check_stack(ctx: *mut JSContext) -> c_int;
+    pub fn eo_captured_variable(ctx: *mut JSContext, function: JSValue, name: *const c_char) -> *mut JSValue;
     pub fn eo_is_freeing(ctx: *mut JSContext) -> bool;
     pub fn eo_discard_runtime(rt: *mut JSRuntime);
     pub fn eo_freeze_heap(ctx: *mut JSContext);

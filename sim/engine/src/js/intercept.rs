@@ -29,6 +29,21 @@ impl Value {
         unsafe { ffi::eo_intercept_function(self.raw) }
     }
 
+    /// Changes a variable that this function has captured, for all that share it. False if it has none of that name.
+    pub fn replace_captured(&self, name: &str, replace: impl FnOnce(Value) -> Value) -> bool {
+        let (js, name) = (self.js, super::string::c_string(name));
+        // SAFETY: the function is live, and the name ends with a NUL.
+        let variable = || unsafe { ffi::eo_captured_variable(js.raw(), self.raw, name.as_ptr()).as_mut() };
+        let Some(&mut old) = variable() else { return false };
+        // SAFETY: the variable holds a reference to its value.
+        let new = replace(unsafe { js.share(old) });
+        // It is looked up again, since `replace` may have run code that moved it.
+        let variable = variable().expect("a function's captures are fixed");
+        // SAFETY: the variable's old reference is ours to give up, now that it holds the new one.
+        drop(unsafe { js.own(std::mem::replace(variable, new.into_raw(js))) });
+        true
+    }
+
     /// Calls an intercepted function itself.
     pub fn call_through(&self, receiver: &Value, args: &[Value]) -> Result<Value> {
         let js = self.js;

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use everyorder_engine::{Attributes, Js, Result, Value};
 
 use super::realm::{self, Loaders, Realm};
-use super::{async_wrap, environment, natives, process_object, shape, threads, world};
+use super::{async_wrap, environment, native_paths, natives, process_object, shape, threads, world};
 use crate::version::{data, internals, library};
 
 /// What the layers above the runtime add to it. It is the runtime's only way to call upwards.
@@ -57,6 +57,7 @@ pub fn bootstrap(js: Js) -> Result<()> {
     for name in internals::BOOTSTRAP_SCRIPTS.into_iter().chain(switches) {
         run_script(js, &format!("internal/bootstrap/{name}"))?;
     }
+    native_paths::install(js)?;
     realm.process.define("env", environment::env_object(js)?, Attributes::PLAIN)
 }
 

@@ -21,6 +21,7 @@ pub mod half;
 pub mod held_fixed;
 mod idle_intervals;
 pub mod lifecycle;
+mod native_paths;
 pub mod natives;
 mod output;
 pub mod process;

@@ -18,7 +18,8 @@ pub(crate) fn send(world: &World, sender: ThreadId, pid: Pid, signal: i32) -> Re
         return Err(Errno::EINVAL);
     }
     let own = world.kernel.borrow().process_of(sender);
-    if pid != own.pid() && world.kernel.borrow().has_neighbours(sender) {
+    let can_be_noticed = pid != own.pid() || world.kernel.borrow().is_child(own);
+    if can_be_noticed && world.kernel.borrow().has_neighbours(sender) {
         world.kernel.borrow_mut().hold_before(sender, SharedStep::Signal, |_| Subject::Signal(signal));
         world.switch(sender, true);
     }

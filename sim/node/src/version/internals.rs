@@ -24,6 +24,9 @@ pub const PRIVATE_SYMBOLS: [&str; 21] = [
     "source_map_data_private_symbol",
 ];
 
+/// The function of `path` that resolves dots. Its arguments are the path, whether `..` may stay, and the separator.
+pub const NORMALIZE_PATH: &str = "normalizeString";
+
 /// What most programs load on first use. Loaded early, it is in the checkpoint and not in every run.
 pub const COMMON_MODULES: &[&str] = &["internal/util/colors", "internal/fs/read/context"];
 
