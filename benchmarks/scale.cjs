@@ -148,6 +148,20 @@ const WORK = {
     prints: () => /^PASS main.cjs: .*both ways/,
   },
 
+  everyOrder: {
+    title: '`explore --exhaustive`: files written, with a timer after each',
+    size: 1e4,
+    prepare(size, folder) {
+      const source = `for (let i = 0; i < ${size}; i++) {
+          await fs.writeFile('/tmp/' + i, 'x');
+          await setTimeout(5);
+        }`;
+      const imports = "import fs from 'node:fs/promises';\nimport { setTimeout } from 'node:timers/promises';\n";
+      return ['explore', write('main.mjs', imports + source, folder), '--exhaustive'];
+    },
+    prints: () => /^PASS main.mjs: .*; complete/,
+  },
+
   timers: counting('timers, all pending at once', 1e6, 'for (let i = 0; i < size; i++) setTimeout(() => done++, (i * 7919) % 10_000);'),
 
   connections: counting('connections, all open at once', 1e4, `

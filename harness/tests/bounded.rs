@@ -45,6 +45,24 @@ fn endless_allocation_and_a_full_disk_hit_the_memory_limit() {
 }
 
 #[test]
+fn what_has_ended_gives_its_memory_back() {
+    for source in [
+        "for (let n = 0; n < 2000; n++) for (const list = []; list.length < 5000; ) list.push(0);",
+        "for (let n = 0; n < 200; n++) fs.writeFileSync('new', Buffer.alloc(1e6)), fs.renameSync('new', 'old');",
+        "for (let n = 0; n < 1000; n++) zlib.gunzipSync(zlib.gzipSync('text'));",
+        "for (let n = 0; n < 200; n++) zlib.brotliDecompressSync(zlib.brotliCompressSync('text'));",
+        "for (let n = 0; n < 200; n++) zlib.zstdDecompressSync(zlib.zstdCompressSync('text'));",
+        "for (let n = 0; n < 40; n++) await once(new Worker('this.kept = Buffer.alloc(4e6, 1)', { eval: true }), 'exit');",
+        "for (let n = 0; n < 40; n++) await new Worker('', { eval: true }).terminate();",
+    ] {
+        let imports = "import fs from 'fs'; import zlib from 'zlib'; import { once } from 'events'; import { Worker } from 'worker_threads';";
+        Project::new(&[("main.mjs", &format!("{imports}\n{source}\nconsole.log('all ended')"))])
+            .run("run main.mjs --max-memory 100")
+            .expect(0, "all ended");
+    }
+}
+
+#[test]
 fn endless_output_hits_the_output_limit() {
     explore("for (;;) console.error('x'.repeat(1e4));")
         .expect(1, "printed over 1 MiB at main.cjs:2 (--max-output");

@@ -77,6 +77,19 @@ fn a_signal_can_end_a_child_between_its_last_output_and_its_exit() {
 }
 
 #[test]
+fn a_child_that_ignores_its_input_can_end_before_that_is_sent() {
+    let ending = |program| {
+        let source = format!(
+            "const {{ error, stdout, status }} = spawnSync('{program}', {{ input: 'x' }});
+            console.log(error?.code, stdout.length, status);"
+        );
+        outputs(&source, 60)
+    };
+    assert_eq!(ending("echo"), set(["undefined 1 0", "EPIPE 1 0"]));
+    assert_eq!(ending("cat"), set(["undefined 1 0"]));
+}
+
+#[test]
 fn a_child_that_has_ended_gives_its_memory_back() {
     let source = "for (let n = 0; n < 60; n++) spawnSync(process.execPath, ['-e', 'globalThis.kept = Buffer.alloc(4e6, 1)']);
         console.log('all ended')";

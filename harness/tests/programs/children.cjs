@@ -13,9 +13,10 @@ const evaluateSync = (code, options) => spawnSync(NODE, ['-e', code], { encoding
 const FOR_EVER = 'setInterval(() => {}, 1000); console.log()';
 
 function commandLines(folder) {
-  const print = (...args) => execFileSync(NODE, args, { encoding: 'utf8', input: 'console.log("piped")' });
+  const print = (...args) => execFileSync(NODE, args, { encoding: 'utf8' });
+  const pipe = (...args) => execFileSync(NODE, args, { encoding: 'utf8', input: 'console.log("piped")' });
   assert.strictEqual(print('--stack-size=900', '-p', '[process.execArgv.length, process.argv[1]].join()', '--', '-x'), '3,-x\n');
-  assert.deepStrictEqual([print('-v'), print(), print('-')], [`${process.version}\n`, 'piped\n', 'piped\n']);
+  assert.deepStrictEqual([print('-v'), pipe(), pipe('-')], [`${process.version}\n`, 'piped\n', 'piped\n']);
   assert.strictEqual(spawnSync(NODE, ['--no-such-option']).status, 9);
   assert.strictEqual(evaluateSync('console.log(process.argv0, process.cwd(), process.env)', { argv0: 'x', cwd: '/tmp', env: { A: '1' } }).stdout, "x /tmp { A: '1' }\n");
 

@@ -246,16 +246,6 @@ JSValue eo_new_array_buffer(JSContext *ctx, size_t len)
     return js_array_buffer_constructor1(ctx, JS_UNDEFINED, len, NULL);
 }
 
-// `shared` may belong to another runtime.
-JSValue eo_alias_shared_buffer(JSContext *ctx, JSValueConst shared)
-{
-    JSArrayBuffer *buffer = JS_GetOpaque(shared, JS_CLASS_SHARED_ARRAY_BUFFER);
-    if (!buffer)
-        return JS_ThrowTypeError(ctx, "argument must be a SharedArrayBuffer");
-    return JS_NewArrayBuffer(ctx, buffer->data, buffer->byte_length, max_int(buffer->max_byte_length, 0),
-                             NULL, NULL, true);
-}
-
 // As `JS_GetOwnPropertyNames`, but without the elements of a dense or typed array, of which there may be millions.
 int eo_keys_beside_elements(JSContext *ctx, JSPropertyEnum **keys, uint32_t *len, JSValueConst value, int flags)
 {

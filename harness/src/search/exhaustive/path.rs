@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use everyorder_kernel::{Bounds, Choice, Chooser, Note, OpId, Question, Time, digest};
 
-use super::timing::{self, Constraint, Moment, Reading};
+use super::timing::{Constraint, Moment, Reading, Solver};
 use crate::report::labels;
 use crate::{Runner, Shard};
 
@@ -105,6 +105,9 @@ pub(super) struct Exhaustive {
     path: Vec<Step>,
     /// The time that each reading on the path is to show.
     solution: Vec<i64>,
+    solver: Solver,
+    /// For each step that the solver has been given, its mark before that.
+    marks: Vec<usize>,
     run: Position,
     /// The states of runs that every shard makes, and those of this shard's own subtrees. The first kind
     /// of run must not be cut short by the second, or shards would disagree on what the subtrees are.
@@ -127,6 +130,8 @@ impl Exhaustive {
             bounds: runner.target.setup.bounds,
             path,
             solution,
+            solver: Solver::new(runner.target.setup.bounds),
+            marks: Vec::new(),
             run,
             visited,
             doubts,
@@ -223,25 +228,33 @@ impl Exhaustive {
                 }
                 _ => return false,
             }
-            if let Some(solution) = self.solve() {
-                self.solution = solution;
+            if self.solve() {
                 return true;
             }
         }
     }
 
-    fn solve(&self) -> Option<Vec<i64>> {
-        let (mut readings, mut constraints) = (vec![Reading { gap: 0, awaited: None }], Vec::new());
-        for step in &self.path {
-            match *step {
-                Step::Choice { .. } => {}
-                Step::Reading(reading) => readings.push(reading),
-                Step::Comparison { left, right, result, .. } => {
-                    constraints.extend(result.constraints(left, right))
-                }
-            }
+    /// Finds times for the path, whose last step has just been turned. Returns whether there are any.
+    fn solve(&mut self) -> bool {
+        if let Some(mark) = self.marks.drain(self.marks.len().min(self.path.len() - 1)..).next() {
+            self.solver.undo(mark);
         }
-        timing::solve(&readings, &constraints, self.bounds)
+        for step in &self.path[self.marks.len()..] {
+            let mark = self.solver.mark();
+            let can_be_met = match *step {
+                Step::Choice { .. } => true,
+                Step::Reading(reading) => self.solver.add_reading(reading),
+                Step::Comparison { left, right, result, .. } => {
+                    result.constraints(left, right).all(|constraint| self.solver.require(constraint))
+                }
+            };
+            if !can_be_met {
+                self.solver.undo(mark);
+                return false;
+            }
+            self.marks.push(mark);
+        }
+        self.solver.solution().map(|times| times.clone_into(&mut self.solution)).is_some()
     }
 
     pub(super) fn doubts(&self) -> Vec<String> {

@@ -5,6 +5,9 @@
 //! constraints on its readings; turning one round and solving gives the stalls for a new order.
 //! All times here are whole milliseconds, as on the loop's clock.
 
+use std::collections::VecDeque;
+use std::mem::replace;
+
 use everyorder_kernel::Bounds;
 
 /// A reading of the clock, by number, plus a constant. Reading 0 is the start.
@@ -37,68 +40,149 @@ impl Moment {
     }
 }
 
-/// The earliest time for each reading that meets the constraints and the bounds.
-pub(super) fn solve(readings: &[Reading], constraints: &[Constraint], bounds: Bounds) -> Option<Vec<i64>> {
-    let (max_delay, budget) = (bounds.max_delay.as_millis() as i64, bounds.delay_budget.as_millis() as i64);
-    let moment = |reading| Moment { reading, offset: 0 };
-    let mut all = Vec::with_capacity(2 * readings.len() + constraints.len());
-    for (index, reading) in readings.iter().enumerate().skip(1) {
-        let (earlier, later) = (moment(index - 1), moment(index));
-        all.push(Constraint { earlier, later, by: reading.gap });
-        all.push(match reading.awaited {
-            Some(deadline) => Constraint { earlier: deadline, later, by: 0 },
-            None => Constraint { earlier: later, later: earlier, by: -reading.gap - max_delay },
-        });
-    }
-    all.extend(constraints);
-    let times = least_solution(readings.len(), &all)?;
-    let mut stalled = 0;
-    for (index, reading) in readings.iter().enumerate().skip(1) {
-        let natural =
-            (times[index - 1] + reading.gap).max(reading.awaited.map_or(0, |deadline| deadline.at(&times)));
-        // A wait ends at its deadline, so a solution that needs it to end later is none.
-        if reading.awaited.is_some() && times[index] > natural {
-            return None;
-        }
-        stalled += times[index] - natural;
-    }
-    (stalled <= budget).then_some(times)
+/// The earliest times that meet some constraints. A depth-first search adds and withdraws them at the end, so
+/// only what each one changes is worked out.
+pub(super) struct Solver {
+    max_delay: i64,
+    budget: i64,
+    readings: Vec<Solved>,
+    times: Vec<i64>,
+    log: Vec<Change>,
 }
 
-/// Bellman and Ford's relaxation, with reading 0 fixed at zero.
-fn least_solution(count: usize, constraints: &[Constraint]) -> Option<Vec<i64>> {
-    let mut times = vec![0; count];
-    for _ in 0..=count {
-        let mut is_settled = true;
-        for &Constraint { earlier, later, by } in constraints {
-            let shortfall = earlier.at(&times) + by - later.at(&times);
-            if shortfall > 0 {
-                times[later.reading] += shortfall;
-                is_settled = false;
-            }
-        }
-        if is_settled || times[0] > 0 {
-            return (times[0] == 0).then_some(times);
+struct Solved {
+    reading: Reading,
+    /// Its time if nothing is stalled.
+    unstalled: i64,
+    /// The constraints in which it is the earlier.
+    holds_back: Vec<Constraint>,
+}
+
+enum Change {
+    AddedReading,
+    AddedConstraint { earlier: usize },
+    Raised { reading: usize, from: i64 },
+}
+
+impl Reading {
+    /// Its time, given those of the readings before it, if it is not stalled itself.
+    fn natural(self, index: usize, time_of: impl Fn(usize) -> i64) -> i64 {
+        let deadline = self.awaited.map_or(0, |deadline| time_of(deadline.reading) + deadline.offset);
+        (time_of(index - 1) + self.gap).max(deadline)
+    }
+}
+
+impl Solver {
+    pub(super) fn new(bounds: Bounds) -> Self {
+        let start =
+            Solved { reading: Reading { gap: 0, awaited: None }, unstalled: 0, holds_back: Vec::new() };
+        Self {
+            max_delay: bounds.max_delay.as_millis() as i64,
+            budget: bounds.delay_budget.as_millis() as i64,
+            readings: vec![start],
+            times: vec![0],
+            log: Vec::new(),
         }
     }
-    None
+
+    pub(super) fn mark(&self) -> usize {
+        self.log.len()
+    }
+
+    /// Withdraws all that was added since `mark`. That must follow an addition that failed.
+    pub(super) fn undo(&mut self, mark: usize) {
+        for change in self.log.drain(mark..).rev() {
+            match change {
+                Change::AddedReading => drop((self.readings.pop(), self.times.pop())),
+                Change::AddedConstraint { earlier } => _ = self.readings[earlier].holds_back.pop(),
+                Change::Raised { reading, from } => self.times[reading] = from,
+            }
+        }
+    }
+
+    /// Returns whether all constraints can still be met.
+    pub(super) fn add_reading(&mut self, reading: Reading) -> bool {
+        let index = self.readings.len();
+        let unstalled = reading.natural(index, |other| self.readings[other].unstalled);
+        self.readings.push(Solved { reading, unstalled, holds_back: Vec::new() });
+        self.times.push(unstalled);
+        self.log.push(Change::AddedReading);
+        let [earlier, later] = [index - 1, index].map(|reading| Moment { reading, offset: 0 });
+        self.require(Constraint { earlier, later, by: reading.gap })
+            && self.require(match reading.awaited {
+                Some(deadline) => Constraint { earlier: deadline, later, by: 0 },
+                None => Constraint { earlier: later, later: earlier, by: -reading.gap - self.max_delay },
+            })
+    }
+
+    /// Returns whether all constraints can still be met.
+    pub(super) fn require(&mut self, new: Constraint) -> bool {
+        self.readings[new.earlier.reading].holds_back.push(new);
+        self.log.push(Change::AddedConstraint { earlier: new.earlier.reading });
+        let mut unchecked = VecDeque::from([new]);
+        while let Some(Constraint { earlier, later, by }) = unchecked.pop_front() {
+            let (reading, least) = (later.reading, earlier.at(&self.times) + by - later.offset);
+            if least > self.times[reading] {
+                // The start is fixed, and a constraint that comes round to its own cause would go round for ever.
+                let is_fixed = reading == 0 || reading == new.earlier.reading;
+                if is_fixed || least > self.readings[reading].unstalled + self.budget {
+                    return false;
+                }
+                self.log.push(Change::Raised { reading, from: replace(&mut self.times[reading], least) });
+                unchecked.extend(&self.readings[reading].holds_back);
+            }
+        }
+        true
+    }
+
+    /// The time of each reading, if stalls within the budget can give them.
+    pub(super) fn solution(&self) -> Option<&[i64]> {
+        let mut stalled = 0;
+        // What rules a solution out is most often near the end.
+        for (index, Solved { reading, .. }) in self.readings.iter().enumerate().skip(1).rev() {
+            let stall = self.times[index] - reading.natural(index, |other| self.times[other]);
+            stalled += stall;
+            // A wait ends at its deadline, so a solution that needs it to end later is none.
+            if (reading.awaited.is_some() && stall > 0) || stalled > self.budget {
+                return None;
+            }
+        }
+        Some(&self.times)
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn with_readings(count: usize) -> Solver {
+        let mut solver = Solver::new(Bounds::default());
+        assert!((0..count).all(|_| solver.add_reading(Reading { gap: 0, awaited: None })));
+        solver
+    }
+
     /// A timer of `first` ms, then one of 1 ms that is to fall due no sooner.
     fn overtake(first: i64, stalls: usize) -> Option<Vec<i64>> {
-        let readings = vec![Reading { gap: 0, awaited: None }; 2 + stalls];
+        let mut solver = with_readings(1 + stalls);
         let (earlier, later) =
             (Moment { reading: 1, offset: first }, Moment { reading: 1 + stalls, offset: 1 });
-        solve(&readings, &[Constraint { earlier, later, by: 0 }], Bounds::default())
+        solver.require(Constraint { earlier, later, by: 0 }).then(|| Some(solver.solution()?.to_vec()))?
     }
 
     #[test]
     fn the_shortest_stall_that_turns_a_comparison_is_found() {
         assert_eq!(overtake(5, 1), Some(vec![0, 0, 4]));
+    }
+
+    #[test]
+    fn a_contradiction_is_refused_and_can_be_withdrawn() {
+        let mut solver = with_readings(3);
+        let [first, last] = [1, 3].map(|reading| Moment { reading, offset: 0 });
+        assert!(solver.require(Constraint { earlier: first, later: last, by: 7 }));
+        let mark = solver.mark();
+        assert!(!solver.require(Constraint { earlier: last, later: first, by: -6 }));
+        solver.undo(mark);
+        assert_eq!(solver.solution(), Some(&[0, 0, 0, 7][..]));
     }
 
     #[test]

@@ -62,7 +62,7 @@ impl Heap {
     pub(super) fn allocate(&mut self, layout: Layout) -> *mut u8 {
         let (class, size) = class_of(layout.size());
         let block = self.free[class];
-        if !block.is_null() && layout.align() <= GRAIN {
+        if !block.is_null() && (layout.align() <= GRAIN || block.addr().is_multiple_of(layout.align())) {
             // SAFETY: `release` stored the next link in this free block.
             self.free[class] = unsafe { block.cast::<*mut u8>().read() };
             return block;
@@ -91,12 +91,14 @@ impl Heap {
     /// Whether `block` now holds `new` bytes without moving.
     #[inline]
     pub(super) fn resize(&mut self, block: *mut u8, old: usize, new: usize) -> bool {
-        let (start, (_, old), (_, new)) = (block as usize, class_of(old), class_of(new));
+        let (start, (_, old), (class, new)) = (block as usize, class_of(old), class_of(new));
         let is_last = start + old == self.top && start >= self.sealed && new <= self.end - start;
-        if is_last {
+        // A free block comes first, or a loop that resizes and drops a list would take new memory each time.
+        let stays = is_last && self.free[class].is_null();
+        if stays {
             self.top = start + new;
         }
-        is_last || old == new
+        stays || old == new
     }
 }
 

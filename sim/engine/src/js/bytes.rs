@@ -3,7 +3,7 @@
 use std::ptr::{self, NonNull};
 use std::slice;
 
-use super::{Js, Result, Value, ffi};
+use super::{Class, Js, Result, Value, ffi};
 
 mod sealed {
     pub trait Sealed {}
@@ -47,6 +47,10 @@ pub enum Extent {
     OutOfBounds,
 }
 
+/// The bytes of a `SharedArrayBuffer`. They outlive the runtime that made them.
+#[derive(Clone, Copy)]
+pub struct SharedMemory(NonNull<[u8]>);
+
 impl Js {
     /// A buffer of zeros.
     pub fn array_buffer(self, len: usize) -> Result<Value> {
@@ -59,10 +63,11 @@ impl Js {
         unsafe { self.check(ffi::JS_NewArrayBufferCopy(self.raw(), bytes.as_ptr(), bytes.len() as _)) }
     }
 
-    /// A `SharedArrayBuffer` over the memory of `shared`, which may belong to another runtime.
-    pub fn alias_shared_buffer(self, shared: &Value) -> Result<Value> {
+    /// A `SharedArrayBuffer` of a fixed length.
+    pub fn shared_buffer(self, SharedMemory(bytes): SharedMemory) -> Result<Value> {
+        let (start, len) = (bytes.as_ptr().cast(), bytes.len() as _);
         // SAFETY: shared memory is never freed or moved, and the result is owned.
-        unsafe { self.check(ffi::eo_alias_shared_buffer(self.raw(), shared.raw)) }
+        unsafe { self.check(ffi::JS_NewArrayBuffer(self.raw(), start, len, 0, None, ptr::null_mut(), true)) }
     }
 
     /// A typed array of `len` zeros: `js.typed_array::<f64>(3)`.
@@ -121,6 +126,10 @@ impl Value {
         self.raw_bytes().ok_or_else(|| {
             self.js.throw_coded(super::ErrorKind::Type, "ERR_INVALID_ARG_TYPE", "argument must be a buffer")
         })
+    }
+
+    pub fn shared_memory(&self) -> Option<SharedMemory> {
+        self.raw_bytes().filter(|_| self.class() == Class::SharedArrayBuffer).map(SharedMemory)
     }
 
     /// The length in bytes, if this is a buffer or a view.

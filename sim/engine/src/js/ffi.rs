@@ -64,7 +64,6 @@ unsafe extern "C" {
     pub fn eo_new_array_buffer(ctx: *mut JSContext, len: usize) -> JSValue;
     pub fn eo_view_buffer(value: JSValue, offset: *mut usize) -> JSValue;
     pub fn eo_view_extent(value: JSValue) -> u8;
-    pub fn eo_alias_shared_buffer(ctx: *mut JSContext, shared: JSValue) -> JSValue;
 
     pub fn eo_compile(
         ctx: *mut JSContext,

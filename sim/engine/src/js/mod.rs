@@ -26,7 +26,7 @@ mod value;
 mod wasm;
 mod watch;
 
-pub use bytes::{Element, Extent};
+pub use bytes::{Element, Extent, SharedMemory};
 pub use context::Js;
 pub use convert::{IntoArgs, IntoJs, Null};
 pub use error::{ErrorKind, Result, Thrown};

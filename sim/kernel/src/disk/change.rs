@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::file_bytes::FileBytes;
 use super::files::{Descriptor, OpenFile};
 use super::plan::{entry_resource, permissions_resource};
 use super::tree::{Body, Inode, Tree, Watch};
@@ -140,21 +141,20 @@ impl Change<'_> {
                 if let Some(inode) = inode {
                     tree.get_mut(inode).home = (directory, name.clone());
                 }
-                let entry = tree.entries_mut(directory).entry(name).or_default();
-                entry.inode = inode;
-                entry.generation += 1;
+                tree.edit_entry(directory, name, |entry| {
+                    entry.inode = inode;
+                    entry.generation += 1;
+                });
                 modify(tree, directory, now);
             }
             Self::CountLinks { inode, by } => {
                 let links = &mut touch(tree, inode, now).links;
                 *links = links.saturating_add_signed(by);
-                tree.free_if_unused(inode);
+                disk.free_if_unused(inode);
             }
             Self::Write { inode, position, data } => {
-                let (start, end) = (position as usize, position as usize + data.len());
-                let stored = tree.resize(inode, tree.get(inode).size().max(end as u64));
-                stored.resize(stored.len().max(end), 0);
-                stored[start..end].copy_from_slice(data);
+                let size = tree.get(inode).size().max(position + data.len() as u64);
+                tree.resize(inode, size).write(position as usize, data);
                 modify(tree, inode, now);
             }
             Self::Resize { inode, size } => {
@@ -175,7 +175,7 @@ impl Change<'_> {
             Self::Close { fd, inode } => {
                 let descriptors = &mut tree.get_mut(inode).descriptors;
                 *descriptors = descriptors.saturating_sub(1);
-                tree.free_if_unused(inode);
+                disk.free_if_unused(inode);
                 files.release(fd);
             }
             Self::Seek { fd, offset } => {
@@ -191,6 +191,21 @@ impl Change<'_> {
             Self::SetCwd(path) => files.cwd = path,
             Self::SetUmask(mask) => files.umask = mask,
         }
+    }
+}
+
+impl Disk {
+    /// The inode has lost a link or a descriptor.
+    fn free_if_unused(&mut self, number: u64) {
+        let inode = self.tree.get_mut(number);
+        if inode.links + inode.descriptors > 0 {
+            return;
+        }
+        // A loss of power can bring the file back.
+        if let (Body::File { data, .. }, None) = (&mut inode.body, &self.unsynced) {
+            *data = FileBytes::default();
+        }
+        self.tree.free_number(number);
     }
 }
 

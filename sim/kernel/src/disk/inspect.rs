@@ -43,7 +43,7 @@ impl Disk {
         self.tree.install(
             folder,
             name,
-            Body::File { size: contents.len() as u64, data: contents },
+            Body::File { size: contents.len() as u64, data: contents.into() },
             permissions,
         );
     }

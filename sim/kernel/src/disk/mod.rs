@@ -9,6 +9,7 @@
 mod change;
 mod contents;
 mod copy;
+mod file_bytes;
 mod files;
 mod inspect;
 mod lower;
@@ -134,7 +135,7 @@ impl Disk {
     }
 
     /// A digest of all that requests have changed, times aside.
-    pub fn fingerprint(&self) -> u64 {
+    pub fn fingerprint(&mut self) -> u64 {
         self.tree.fingerprint() ^ self.unsynced.as_ref().map_or(0, unsynced::Unsynced::fingerprint)
     }
 

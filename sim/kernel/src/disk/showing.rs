@@ -15,10 +15,9 @@ pub(super) struct Numbers {
 }
 
 impl Tree {
-    /// The inode has lost a link or a descriptor.
-    pub fn free_if_unused(&mut self, number: u64) {
-        let inode = self.get(number);
-        if inode.links + inode.descriptors == 0 && inode.shown_as.is_some() {
+    /// The inode has lost its last link and its last descriptor.
+    pub fn free_number(&mut self, number: u64) {
+        if self.get(number).shown_as.is_some() {
             let Numbers { made, freed } = &mut self.numbers;
             freed.drain(..freed.len().saturating_sub(FREED_KEPT - 1));
             freed.push((number, *made));

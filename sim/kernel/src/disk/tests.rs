@@ -202,6 +202,16 @@ proptest! {
     })]
 
     #[test]
+    fn a_fingerprint_that_is_kept_up_equals_one_made_afresh(history in prop::collection::vec(any_request(), 0..12)) {
+        let mut machine = machine_after(&[]);
+        for request in &history {
+            machine.disk.fingerprint();
+            let _ = machine.call(request.clone());
+        }
+        prop_assert_eq!(machine.disk.fingerprint(), machine_after(&history).disk.fingerprint());
+    }
+
+    #[test]
     fn requests_with_disjoint_footprints_commute(
         history in prop::collection::vec(any_request(), 0..12),
         first in any_request(),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use super::file_bytes::FileBytes;
 use super::lower::{BESIDE_PROJECT, clip, join};
 use super::showing::Numbers;
 use super::{Fd, FileKind, HOME, INSTALLED, Lower, LowerEntry, PROJECT, Stat, Times, Timestamp, USER};
@@ -16,7 +17,7 @@ pub(super) const ANONYMOUS: u64 = 1;
 pub(super) enum Body {
     /// The bytes between the end of `data` and `size` are zeros.
     File {
-        data: Vec<u8>,
+        data: FileBytes,
         size: u64,
     },
     /// A file whose contents are still those of the lower tree.
@@ -67,11 +68,15 @@ pub(super) struct Inode {
     pub ordinal: u64,
     /// The number that the program knows it by, once it has looked.
     pub shown_as: Option<u64>,
+    /// A digest of the names that requests have bound or unbound in it.
+    pub bindings: u64,
+    /// What it adds to the tree's fingerprint, unless that has to be worked out again.
+    pub share: Option<u64>,
 }
 
 impl Body {
     pub fn empty_file() -> Self {
-        Self::File { data: Vec::new(), size: 0 }
+        Self::File { data: FileBytes::default(), size: 0 }
     }
 
     pub fn empty_directory() -> Self {
@@ -93,6 +98,8 @@ impl Inode {
             home: (0, String::new()),
             ordinal: 0,
             shown_as: None,
+            bindings: 0,
+            share: None,
         }
     }
 
@@ -130,6 +137,18 @@ impl Inode {
         rights & wanted == wanted
     }
 
+    fn fingerprint(&mut self, number: u64) -> u64 {
+        if !self.is_changed || self.owner != USER || self.links + self.descriptors == 0 {
+            return 0;
+        }
+        let contents = match &mut self.body {
+            Body::File { data, .. } => data.fingerprint(),
+            Body::Symlink(target) => digest(target),
+            _ => self.bindings,
+        };
+        digest(&(number, self.kind(), self.permissions, self.links, self.size(), contents))
+    }
+
     pub fn stat(&self, inode: u64) -> Stat {
         let Self { permissions, owner, links, times, .. } = *self;
         Stat { inode, kind: self.kind(), permissions, links, owner, size: self.size(), times }
@@ -160,6 +179,10 @@ pub(super) struct Tree {
     pub temporary_names: BTreeMap<String, u64>,
     pub numbers: Numbers,
     pub listing_order: Option<u64>,
+    /// The inodes' shares in the fingerprint, combined.
+    shares: u64,
+    /// The inodes that have no share. Until a fingerprint is asked for, that is all of them.
+    stale: Option<Vec<u64>>,
 }
 
 impl Tree {
@@ -172,6 +195,8 @@ impl Tree {
             temporary_names: BTreeMap::new(),
             numbers: Numbers::default(),
             listing_order: None,
+            shares: 0,
+            stale: None,
         };
         let root = Body::Directory { entries: BTreeMap::new(), lower: Some(BESIDE_PROJECT.into()) };
         tree.insert(ROOT, Inode { owner: 0, ..Inode::new(root, 0o755, INSTALLED.into()) });
@@ -227,11 +252,17 @@ impl Tree {
     }
 
     pub fn get_mut(&mut self, number: u64) -> &mut Inode {
-        self.inodes.get_mut(&number).expect("inodes are never freed")
+        let inode = self.inodes.get_mut(&number).expect("inodes are never freed");
+        if let Some((share, stale)) = inode.share.take().zip(self.stale.as_mut()) {
+            self.shares ^= share;
+            stale.push(number);
+        }
+        inode
     }
 
     pub fn insert(&mut self, number: u64, inode: Inode) {
-        self.inodes.insert(number, Box::new(inode));
+        assert!(self.inodes.insert(number, Box::new(inode)).is_none(), "a number is used once");
+        self.stale.iter_mut().for_each(|stale| stale.push(number));
     }
 
     pub fn bytes_used(&self) -> u64 {
@@ -241,20 +272,14 @@ impl Tree {
     }
 
     /// A digest of every changed inode that can still be reached, times aside.
-    pub fn fingerprint(&self) -> u64 {
-        let changed = self.inodes.iter().filter(|(_, inode)| {
-            inode.is_changed && inode.owner == USER && inode.links + inode.descriptors > 0
-        });
-        changed.fold(0, |hash, (number, inode)| {
-            let hash = digest(&(hash, number, inode.kind(), inode.permissions, inode.links, inode.size()));
-            match &inode.body {
-                Body::File { data, .. } => digest(&(hash, data)),
-                Body::Symlink(target) => digest(&(hash, target)),
-                Body::Directory { entries, .. } => (entries.iter().filter(|(_, entry)| entry.generation > 0))
-                    .fold(hash, |hash, (name, entry)| digest(&(hash, name, entry.inode))),
-                Body::LowerFile { .. } | Body::Device(_) | Body::Socket => hash,
-            }
-        })
+    pub fn fingerprint(&mut self) -> u64 {
+        let stale = self.stale.replace(Vec::new()).unwrap_or_else(|| self.inodes.keys().copied().collect());
+        for number in stale {
+            let inode = self.inodes.get_mut(&number).expect("inodes are never freed");
+            inode.share = Some(inode.fingerprint(number));
+            self.shares ^= inode.share.unwrap_or(0);
+        }
+        self.shares
     }
 
     /// A number that depends only on where a file is made, and that JavaScript can hold exactly.
@@ -263,17 +288,22 @@ impl Tree {
         (first..).find(|number| !self.inodes.contains_key(number)).expect("numbers outlast memory")
     }
 
-    pub fn entries_mut(&mut self, directory: u64) -> &mut BTreeMap<String, Entry> {
-        match &mut self.get_mut(directory).body {
-            Body::Directory { entries, .. } => entries,
-            _ => unreachable!("only directories have entries"),
-        }
+    pub fn edit_entry(&mut self, directory: u64, name: String, edit: impl FnOnce(&mut Entry)) {
+        let Inode { body: Body::Directory { entries, .. }, bindings, .. } = self.get_mut(directory) else {
+            unreachable!("only directories have entries")
+        };
+        let key = digest(&name);
+        let share = |entry: &Entry| if entry.generation > 0 { digest(&(key, entry.inode)) } else { 0 };
+        let entry = entries.entry(name).or_default();
+        *bindings ^= share(entry);
+        edit(entry);
+        *bindings ^= share(entry);
     }
 
     fn adopt(&mut self, directory: u64, name: &str, number: u64, inode: Inode) -> Entry {
         let entry = Entry { inode: Some(number), generation: 0 };
         self.insert(number, Inode { home: (directory, name.to_owned()), ..inode });
-        self.entries_mut(directory).insert(name.to_owned(), entry);
+        self.edit_entry(directory, name.to_owned(), |old| *old = entry);
         entry
     }
 
@@ -323,9 +353,9 @@ impl Tree {
     }
 
     /// Sets the size of a regular file, copying up what remains of it, and returns its stored bytes.
-    pub fn resize(&mut self, number: u64, new_size: u64) -> &mut Vec<u8> {
+    pub fn resize(&mut self, number: u64, new_size: u64) -> &mut FileBytes {
         if let Body::LowerFile { size, .. } = self.get(number).body {
-            self.get_mut(number).body = Body::File { data: self.read(number, 0..new_size), size };
+            self.get_mut(number).body = Body::File { data: self.read(number, 0..new_size).into(), size };
         }
         let Body::File { data, size } = &mut self.get_mut(number).body else {
             unreachable!("only regular files have a size to set")

@@ -255,7 +255,7 @@ impl Disk {
         let mut losses = losses.iter().copied();
         for naming in namings.into_iter().rev().take(losses.next().unwrap_or(0)) {
             for (directory, name, inode) in naming.entries.into_iter().rev() {
-                self.tree.entries_mut(directory).entry(name).or_default().inode = inode;
+                self.tree.edit_entry(directory, name, |entry| entry.inode = inode);
             }
             for (inode, by) in naming.links {
                 let links = &mut self.tree.get_mut(inode).links;
@@ -266,7 +266,7 @@ impl Disk {
             for ((edit, _), way) in since.iter().zip(&mut losses) {
                 edit.apply(way.checked_sub(1).map(|way| edit.losses()[way]), &mut data);
             }
-            self.tree.get_mut(inode).body = Body::File { size: data.len() as u64, data };
+            self.tree.get_mut(inode).body = Body::File { size: data.len() as u64, data: data.into() };
         }
     }
 }

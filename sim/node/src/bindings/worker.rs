@@ -57,8 +57,9 @@ struct Worker {
     resource: Cell<Option<Resource>>,
     is_referenced: Cell<bool>,
     thread: Cell<Option<ThreadId>>,
-    /// Set once the thread has run.
+    /// Its runtime, from its boot to its end.
     js: Cell<Option<Js>>,
+    has_run: Cell<bool>,
     exit_code: Cell<Option<i32>>,
     is_out_of_memory: Cell<bool>,
 }
@@ -77,10 +78,10 @@ pub fn create(js: Js) -> Result<Value> {
             ("unref", |call| set_referenced(call, false)),
             ("hasRef", |call| call.ok(call.this().unwrap::<Worker>()?.is_referenced.get())),
             ("loopStartTime", |call| {
-                call.ok(call.this().unwrap::<Worker>()?.js.get().and_then(clock::loop_start).unwrap_or(-1.0))
+                call.ok(call.this().unwrap::<Worker>()?.running().and_then(clock::loop_start).unwrap_or(-1.0))
             }),
             ("loopIdleTime", |call| {
-                let js = call.this().unwrap::<Worker>()?.js.get();
+                let js = call.this().unwrap::<Worker>()?.running();
                 call.ok(js.map_or(-1.0, |js| clock::idle_milliseconds(js, call.js)))
             }),
             ("cpuUsage", cpu_usage),
@@ -157,6 +158,7 @@ fn construct(call: &Call) -> Result<Value> {
         is_referenced: Cell::new(true),
         thread: Cell::new(None),
         js: Cell::new(None),
+        has_run: Cell::new(false),
         exit_code: Cell::new(None),
         is_out_of_memory: Cell::new(false),
     })?;
@@ -202,7 +204,7 @@ fn start(call: &Call) -> Result<Value> {
     }
     let (starting, ending) = (worker.clone(), worker.clone());
     let body = move || {
-        starting.js.set(Some(js));
+        starting.has_run.set(true);
         starting.enforce_limits(js);
         lifecycle::run_to_exit(js, |js| boot::run_main(js).map(|()| threads::share_time(js)))
     };
@@ -214,6 +216,7 @@ fn start(call: &Call) -> Result<Value> {
 
 impl Worker {
     fn boot(self: &Rc<Self>, js: Js, parent: Js) -> Result<()> {
+        self.js.set(Some(js));
         threads::join(js, parent);
         js.state::<Thread>().worker.get_or_init(|| self.clone());
         self.descriptors.track(js);
@@ -222,6 +225,10 @@ impl Worker {
         }
         boot::bootstrap(js)?;
         internals::WORKER_MODULES.iter().try_for_each(|id| realm::require_builtin(js, id).map(drop))
+    }
+
+    fn running(&self) -> Option<Js> {
+        self.js.get().filter(|_| self.has_run.get())
     }
 
     fn enforce_limits(&self, js: Js) {
@@ -243,17 +250,19 @@ impl Worker {
     /// Stops the worker where it stands. `actor` is the thread that runs.
     fn terminate(&self, actor: Js) {
         if let (Some(thread), None) = (self.thread.get(), self.exit_code.get()) {
-            self.end(actor, if self.js.get().is_some() { TERMINATED } else { 0 });
+            self.end(actor, if self.has_run.get() { TERMINATED } else { 0 });
             world::kernel(actor).exit_thread(thread);
         }
     }
 
     fn end(&self, actor: Js, code: i32) {
         self.exit_code.set(Some(code));
-        if let Some(js) = self.js.get() {
+        if let Some(js) = self.js.take() {
             js.state::<Thread>().children.take().iter().for_each(|child| child.terminate(actor));
             globals::forget_waiters(js);
             messaging::abandon_ports(js);
+            environment::stop_sharing(js);
+            world::of(js).retire(world::thread(js));
         }
         self.descriptors.close_all(actor);
         self.inbox.abandon(actor);

@@ -55,6 +55,11 @@ pub fn share(worker: Js, parent: Js) {
     worker.state::<OnceCell<Sharers>>().get_or_init(|| sharers(parent).clone());
 }
 
+/// For a worker that has ended.
+pub fn stop_sharing(worker: Js) {
+    sharers(worker).borrow_mut().retain(|&other| other != worker);
+}
+
 /// Repeats a change to `process.env` on the threads that share it. Without a value, it is a deletion.
 fn share_change(call: &Call) -> Result<Value> {
     let (name, value) = (call.arg(0).to_string()?, call.arg(1).as_string());

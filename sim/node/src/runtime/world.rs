@@ -44,6 +44,7 @@ pub(crate) struct World {
     current: Cell<ThreadId>,
     engines: RefCell<BTreeMap<ThreadId, Js>>,
     fibers: RefCell<BTreeMap<ThreadId, Fiber>>,
+    retired: RefCell<Vec<ThreadId>>,
     pub(super) output: Output,
     pub(crate) children: Children,
     /// The scenario's process that each process is, or descends from. The program's own are left out.
@@ -100,6 +101,7 @@ impl World {
             engines: RefCell::default(),
             remarks: RefCell::default(),
             fibers: RefCell::default(),
+            retired: RefCell::default(),
             output: Output::new(),
             children: Children::default(),
             owners: RefCell::default(),
@@ -161,7 +163,7 @@ impl World {
 
     /// Gives a kernel thread a stack of its own. The thread ends when `body` returns.
     pub(crate) fn spawn(&'static self, thread: ThreadId, stack_size: usize, body: impl FnOnce() + 'static) {
-        self.discard_ended_children();
+        self.discard_ended_threads();
         let fiber = Fiber::new(stack_size, move || {
             body();
             self.end_thread(thread)
@@ -170,15 +172,21 @@ impl World {
         self.fibers.borrow_mut().insert(thread, fiber);
     }
 
-    /// Takes back their stacks and heaps. No thread of theirs runs again, and no other process shares their memory.
-    fn discard_ended_children(&self) {
-        let kernel = self.kernel.borrow();
+    /// A worker is about to end, and nothing refers to its runtime any more.
+    pub(crate) fn retire(&self, worker: ThreadId) {
+        self.retired.borrow_mut().push(worker);
+    }
+
+    /// Takes back the stacks and heaps of workers and children that will not run again.
+    fn discard_ended_threads(&self) {
+        let (kernel, retired) = (self.kernel.borrow(), self.retired.take());
         let has_ended = |&thread: &ThreadId| {
             let process = kernel.process_of(thread);
             // A process that has just been killed goes on until its next step that could be seen.
-            process != kernel.process_of(self.current.get())
+            let is_gone = process != kernel.process_of(self.current.get())
                 && kernel.is_child(process)
-                && kernel.exit_status(process).is_some()
+                && kernel.exit_status(process).is_some();
+            is_gone || retired.contains(&thread)
         };
         let (mut fibers, mut engines) = (self.fibers.borrow_mut(), self.engines.borrow_mut());
         fibers.extract_if(.., |thread, _| has_ended(thread)).for_each(|(_, fiber)| fiber.discard());

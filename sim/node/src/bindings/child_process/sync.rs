@@ -6,7 +6,7 @@ use everyorder_kernel::signal::{SIGKILL, SIGTERM};
 use everyorder_kernel::{Errno, ExitStatus, ProcessId, Stdio, Time};
 
 use super::{Command, ending, inherited, is_pipe};
-use crate::runtime::{disk, natives, signals, world};
+use crate::runtime::{descriptors, disk, natives, signals, world};
 
 const READ_SIZE: usize = 64 << 10;
 
@@ -110,6 +110,11 @@ impl Waiter {
         // The pool goes on while the loop stands still, and is done long before a process has started.
         world::kernel(js).finish_all_jobs(thread);
         disk::flush_output(js);
+        // A child that does not read its input may have ended before that is sent.
+        let has_input = |pipe: &&Pipe| pipe.input.as_ref().is_some_and(|(bytes, _)| !bytes.is_empty());
+        if let Some(pipe) = self.pipes.iter().flatten().find(has_input) {
+            descriptors::before_write(world::of(js), thread, pipe.fd);
+        }
         loop {
             self.transfer();
             let is_late = world::kernel(js).now() >= self.deadline;

@@ -4,7 +4,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use everyorder_engine::{Class, Js, Result, Thrown, Value};
+use everyorder_engine::{Class, Js, Result, SharedMemory, Thrown, Value};
 use everyorder_kernel::disk::Fd;
 
 use super::{Inbox, Port};
@@ -22,8 +22,7 @@ pub struct Message {
     bytes: Rc<[u8]>,
     /// The transferred buffers, each with its capacity if it is resizable.
     buffers: Vec<(Vec<u8>, Option<u64>)>,
-    /// They belong to the sender's runtime, and serve only to find their memory.
-    shared: Vec<Value>,
+    shared: Vec<SharedMemory>,
     guests: Vec<Guest>,
     pub has_transfers: bool,
 }
@@ -44,7 +43,7 @@ struct Packer {
     mode_key: Value,
     /// Each with whether it is transferred.
     guests: RefCell<Vec<(Value, bool)>>,
-    shared: RefCell<Vec<Value>>,
+    shared: RefCell<Vec<SharedMemory>>,
 }
 
 pub fn clone_error(js: Js, message: &str) -> Thrown {
@@ -182,7 +181,7 @@ impl WriteDelegate for Packer {
             world::not_simulated(self.js, "sharing a growable SharedArrayBuffer");
         }
         held_fixed::share(buffer);
-        self.shared.borrow_mut().push(buffer.clone());
+        self.shared.borrow_mut().push(buffer.shared_memory().expect("the writer has checked its class"));
         Ok(self.shared.borrow().len() as u32 - 1)
     }
 }
@@ -252,8 +251,7 @@ impl Message {
     /// The value, and the ports that came with it.
     pub fn unpack(&self, js: Js) -> Result<(Value, Vec<Value>)> {
         let guests = self.guests.iter().map(|guest| guest.arrive(js)).collect::<Result<_>>()?;
-        let shared =
-            self.shared.iter().map(|buffer| js.alias_shared_buffer(buffer)).collect::<Result<_>>()?;
+        let shared = self.shared.iter().map(|&memory| js.shared_buffer(memory)).collect::<Result<_>>()?;
         let (unpacker, reader) = (Unpacker { guests, shared }, Reader::new(js, self.bytes.clone()));
         for ((contents, capacity), id) in self.buffers.iter().zip(0..) {
             reader.transfer(id, new_buffer(js, contents, *capacity)?);
