@@ -4,7 +4,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use everyorder_kernel::{Choice, Chooser, OpId, Question, Time};
+use everyorder_kernel::{Choice, Chooser, OpId, Question};
 use everyorder_node::{Checkpoint, Progress, Remark, Run, Simulation, TestState};
 
 use super::baseline::{Asker, Baseline};
@@ -185,19 +185,17 @@ impl Runner {
         let began = Instant::now();
         let is_ahead = |test: &&String| self.baseline.end_of(test).is_none_or(|end| end > start);
         let mut awaited: Vec<&String> = self.focus.stop_after.iter().filter(is_ahead).collect();
-        let (stops, mut held) = (!awaited.is_empty(), Held::default());
-        let mut a_test_ended = false;
+        let (stops, mut a_test_ended) = (!awaited.is_empty(), false);
         let run = loop {
             let choice = match progress {
                 Progress::Asks(choice) => choice,
                 Progress::Ended(run) => break *run,
             };
             let is_over = stops && awaited.is_empty();
-            if is_over && a_test_ended && choice.now >= held.until {
+            if is_over && a_test_ended && !choice.is_holding {
                 break Run { time: choice.now, ..self.simulation.stop() };
             }
             let answer = if is_over { 0 } else { chooser.choose(&choice) };
-            held.add(&choice, answer);
             progress = self.simulation.answer(answer, chooser);
             a_test_ended = false;
             for remark in self.simulation.new_remarks() {
@@ -258,28 +256,6 @@ impl Runner {
 /// Whether the question is about what the world is like, and not about timing or faults.
 pub(crate) fn is_variation(question: Question) -> bool {
     !question.is_about_order() && !matches!(question, Question::Fault | Question::Loss)
-}
-
-/// When the operations that a run has held back will all have come.
-#[derive(Default)]
-struct Held {
-    until: Time,
-    /// The delay of the operation that was launched last. Its lingering comes on top.
-    delay: Time,
-}
-
-impl Held {
-    fn add(&mut self, choice: &Choice, answer: u64) {
-        let hold = match choice.question {
-            Question::Delay => {
-                self.delay = Time::from_micros(answer);
-                self.delay
-            }
-            Question::Linger => self.delay + Time::from_micros(answer),
-            _ => return,
-        };
-        self.until = self.until.max(choice.now + hold);
-    }
 }
 
 /// Drops notes, but has them made if they will be wanted later: fingerprints build up as a run goes.

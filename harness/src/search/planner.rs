@@ -15,8 +15,8 @@ use super::{DEFAULT_RUNS, Search};
 /// A round adds this share to the runs that a scope has had.
 const GROWTH: u64 = 8;
 const LONGEST_ROUND: u64 = 1_024;
-/// After the first round only so many scopes are searched at once, so that their checkpoints all stay in memory.
-const SCOPES_IN_A_ROUND: usize = 128;
+/// After the first round only so many scopes are searched at once, since going between far checkpoints copies much memory.
+const SCOPES_IN_A_ROUND: usize = 32;
 
 const FOR_A_PROGRAM: Effort = Effort {
     most_runs: DEFAULT_RUNS,

@@ -1,5 +1,6 @@
 //! The kernel's side of the [`Chooser`]: it holds answers to their bounds, and keeps the delay budget.
 
+use super::holds::Holds;
 use crate::{Bounds, Choice, Chooser, Doubt, Kernel, Note, OpId, Question, ThreadId, Time};
 
 pub(crate) struct Asker {
@@ -10,11 +11,13 @@ pub(crate) struct Asker {
     budget: Time,
     /// How many operations have been launched.
     launched: u64,
+    pub(crate) holds: Holds,
 }
 
 impl Asker {
     pub(crate) fn new(chooser: Box<dyn Chooser>, bounds: Bounds) -> Self {
-        Self { is_observed: chooser.observes(), chooser, bounds, budget: bounds.delay_budget, launched: 0 }
+        let (is_observed, holds) = (chooser.observes(), Holds::default());
+        Self { is_observed, chooser, bounds, budget: bounds.delay_budget, launched: 0, holds }
     }
 
     pub(crate) fn is_observed(&self) -> bool {
@@ -70,8 +73,9 @@ impl Kernel {
         if most == 0 || (question != Question::Loss && self.is_down(thread)) {
             return 0;
         }
-        let next_timer = self.threads[thread.0].clock.timer();
-        self.asker.ask(&Choice { op, question, nth, most, now: self.now(), next_timer })
+        let (now, next_timer) = (self.now(), self.threads[thread.0].clock.timer());
+        let is_holding = now < self.asker.holds.until();
+        self.asker.ask(&Choice { op, question, nth, most, now, next_timer, is_holding })
     }
 
     pub(crate) fn ask_whether(&mut self, thread: ThreadId, op: OpId, question: Question, nth: u32) -> bool {
@@ -91,6 +95,22 @@ impl Kernel {
         let time = Time::from_micros(self.ask(thread, op, question, nth, most));
         self.asker.spend(time);
         time
+    }
+
+    /// Asks for how long `op` is held past `due`, and returns when that ends.
+    pub(crate) fn ask_hold(
+        &mut self,
+        thread: ThreadId,
+        op: OpId,
+        question: Question,
+        due: Time,
+        most: Time,
+    ) -> Time {
+        let until = due + self.ask_time(thread, op, question, 0, most);
+        if until > due {
+            self.asker.holds.add(op, until);
+        }
+        until
     }
 
     pub(crate) fn doubt(&mut self, doubt: Doubt) {

@@ -3,6 +3,7 @@
 pub(crate) mod asker;
 pub(crate) mod fingerprint;
 pub(crate) mod footprint;
+mod holds;
 pub(crate) mod label;
 pub(crate) mod note;
 pub(crate) mod operation;
@@ -77,6 +78,8 @@ pub struct Choice {
     pub now: Time,
     /// When the thread's next timer is due.
     pub next_timer: Option<Time>,
+    /// Whether an operation that has been made late is still on its way.
+    pub is_holding: bool,
 }
 
 /// How late things may be. Without bounds, every time-out could fire and no program would be right.

@@ -165,7 +165,7 @@ impl Kernel {
         if has_latency {
             self.note(|_| Note::Deadline { at: due, queue: None });
         }
-        let ready = due + self.ask_time(thread, id, Question::Delay, 0, self.asker.max_delay());
+        let ready = self.ask_hold(thread, id, Question::Delay, due, self.asker.max_delay());
         Operation {
             due,
             ready,

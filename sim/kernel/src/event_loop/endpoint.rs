@@ -136,6 +136,8 @@ impl Kernel {
         endpoint.is_closed = true;
         let unread = std::mem::take(&mut endpoint.inbox);
         self.endpoints.tidy(id);
+        let now = self.now();
+        unread.iter().for_each(|arrival| self.asker.holds.cancel(arrival.operation.id, now));
         for carried in unread.into_iter().filter_map(|arrival| arrival.packet.carried()) {
             self.let_go(actor, carried);
         }

@@ -175,11 +175,16 @@ impl Kernel {
         self.socket(own)?.peer = result.ok();
         self.send(thread, own, Packet::Established(result.map(drop)), wait);
         // The listener hears of the connection by the client's answer to that reply.
-        if let Some(reply) = self.endpoints[own].inbox.back().map(|reply| reply.operation.ready)
+        let reply =
+            self.endpoints[own].inbox.back().map(|reply| (reply.operation.due, reply.operation.ready));
+        if let Some((due, ready)) = reply
             && let Some(incoming) = listener.and_then(|listener| self.endpoints[listener].inbox.back_mut())
             && !incoming.operation.is_instant
         {
-            incoming.operation.ready = incoming.operation.ready.max(reply);
+            incoming.operation.ready = incoming.operation.ready.max(ready);
+            if ready > due {
+                self.asker.holds.add(incoming.operation.id, ready);
+            }
         }
         Ok(())
     }

@@ -236,10 +236,9 @@ impl Kernel {
         job.operation = self.launch(job.thread, job.operation.id, latency);
         let Operation { id, due, ready, .. } = job.operation;
         if job.pending_request().is_some() {
-            let linger =
-                self.ask_time(job.thread, id, Question::Linger, 0, self.asker.max_delay() - (ready - due));
-            job.effect_at = (linger > Time::ZERO).then_some(ready);
-            job.operation.ready += linger;
+            let most = self.asker.max_delay() - (ready - due);
+            job.operation.ready = self.ask_hold(job.thread, id, Question::Linger, ready, most);
+            job.effect_at = (job.operation.ready > ready).then_some(ready);
         }
         self.scheduler.rouse(job.thread);
         self.pool(thread).running.push(job);

@@ -149,9 +149,9 @@ impl Kernel {
         let (thread, op) = self.ending_of(process);
         if self.processes[process].stage == Stage::Stopped {
             self.close_descriptors(process);
-            let linger = self.ask_time(thread, op, Question::Linger, 0, self.asker.max_delay());
-            if linger > Time::ZERO {
-                return self.scheduler.die_at(thread, self.now() + linger);
+            let until = self.ask_hold(thread, op, Question::Linger, self.now(), self.asker.max_delay());
+            if until > self.now() {
+                return self.scheduler.die_at(thread, until);
             }
         }
         self.report_exit(process);

@@ -142,9 +142,9 @@ impl Kernel {
         subject: impl FnOnce(&mut Self) -> Subject,
     ) -> OpId {
         let op = self.name(thread, OpKind::Shared(step), subject);
-        let delay = self.ask_time(thread, op, Question::Delay, 0, self.asker.max_delay());
-        if delay > Time::ZERO {
-            self.park(thread, self.now() + delay);
+        let until = self.ask_hold(thread, op, Question::Delay, self.now(), self.asker.max_delay());
+        if until > self.now() {
+            self.park(thread, until);
         }
         op
     }
