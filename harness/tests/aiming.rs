@@ -66,6 +66,25 @@ fn each_test_says_what_was_tried_and_a_leak_is_traced_to_its_line() {
 }
 
 #[test]
+fn work_that_nothing_waits_for_is_aimed_at_a_much_later_test() {
+    let start = "fs.stat('.').then(() => (isReady = true));";
+    for first in [start.into(), format!("test('starts', async () => {{ {start} await sleep(5); }});")] {
+        let source = format!(
+            "import test from 'node:test';
+            let isReady = false;
+            {first}
+            for (let n = 0; n < 6; n++) test(`waits ${{n}}`, () => sleep(15));
+            test('needs it', () => {{ if (!isReady) throw new Error('not ready'); }});"
+        );
+        for seed in 0..4 {
+            Project::new(&[("a.test.mjs", &format!("{HEAD}{source}"))])
+                .run(&format!("test a.test.mjs --seed {seed}"))
+                .expect(1, "FAIL a.test.mjs > needs it, run ");
+        }
+    }
+}
+
+#[test]
 fn the_timer_that_is_held_is_the_one_in_the_pair() {
     let source = "import test from 'node:test';
         test('lets time pass', () => sleep(40));

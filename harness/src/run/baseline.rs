@@ -1,6 +1,8 @@
 //! The record of the ordinary run, from which all others are planned.
 
-use everyorder_kernel::{Choice, Chooser, Note, Site, digest};
+use std::collections::HashMap;
+
+use everyorder_kernel::{Choice, Chooser, Note, Site, Time, digest};
 use everyorder_node::trace::Place;
 use everyorder_node::{Remark, TestState, is_test_runner};
 
@@ -52,6 +54,8 @@ pub(crate) struct Baseline {
     pub(crate) notes: Vec<(usize, Note)>,
     pub(crate) suggestions: Vec<Suggestion>,
     pub(crate) tests: Vec<TestEvent>,
+    /// The position of each test's first end.
+    pub(crate) ends: HashMap<String, usize>,
     pub(crate) is_cut_short: bool,
     /// How many choices came before the last package was loaded, not counting those that tests load.
     pub(crate) loaded: usize,
@@ -68,6 +72,9 @@ impl Baseline {
             if let Remark::Test { name, state } = remark
                 && !name.is_empty()
             {
+                if *state != TestState::Began {
+                    self.ends.entry(name.clone()).or_insert(self.choices.len());
+                }
                 self.tests.push(TestEvent {
                     position: self.choices.len(),
                     name: name.clone(),
@@ -85,8 +92,22 @@ impl Baseline {
 
     /// How many choices came before the end of this test.
     pub(crate) fn end_of(&self, test: &str) -> Option<usize> {
-        let end = self.tests.iter().find(|event| event.state != TestState::Began && event.name == test);
-        end.map(|event| event.position)
+        self.ends.get(test).copied()
+    }
+
+    /// The tests that end after the choice `position`, up to the first that ends more than `span` later.
+    pub(crate) fn tests_within(&self, position: usize, span: Time) -> impl Iterator<Item = &String> {
+        let time_at = |position: usize| self.choices.get(position).map_or(Time::NEVER, |choice| choice.now);
+        let later = &self.tests[self.tests.partition_point(|event| event.position <= position)..];
+        let mut begins = time_at(position);
+        let is_near = move |event: &&TestEvent| {
+            std::mem::replace(&mut begins, time_at(event.position)) - time_at(position) <= span
+        };
+        later
+            .iter()
+            .filter(|event| event.state != TestState::Began)
+            .take_while(is_near)
+            .map(|event| &event.name)
     }
 }
 

@@ -67,6 +67,7 @@ pub(super) struct Agenda {
     effort: Effort,
     pub(super) coverage: Coverage,
     pub(super) is_closed: bool,
+    pub(super) wants_far_survey: bool,
     /// Why it has no verdict.
     pub(super) error: Option<Error>,
     /// The number of the last run that was planned.
@@ -100,6 +101,7 @@ impl Agenda {
             effort,
             coverage: Coverage { runs: 1, has_one_order, fault_points, fault_ways, ..Coverage::default() },
             is_closed: has_one_order || outline.is_unrecorded,
+            wants_far_survey: false,
             error: None,
             planned: 1,
             saved: outline.saved.iter().copied().collect(),
@@ -194,7 +196,7 @@ impl Agenda {
             Message::Exhausted { .. } => return self.is_closed = true,
             Message::Pruned | Message::TooLate => return,
         };
-        self.coverage.runs += u64::from(!matches!(task.work, Work::Survey));
+        self.coverage.runs += u64::from(!task.work.is_survey());
         match &task.work {
             Work::Aimed { aim, .. } => self.sites.extend(aim.sites.iter().map(|&sites| (sites, true))),
             &Work::Fault(nth) => {
@@ -212,14 +214,14 @@ impl Agenda {
         }
     }
 
-    fn learn(&mut self, task: &Task, Lesson { schedule, features, aims }: Lesson, is_new_outcome: bool) {
+    fn learn(&mut self, task: &Task, Lesson { schedule, features, aims, .. }: Lesson, is_new_outcome: bool) {
         let (base, known_features) = (Rc::new(schedule), self.features.len());
         if is_new_outcome {
             self.novel.push_front(base.clone());
             self.novel.truncate(SCHEDULES_KEPT);
         }
         self.features.extend(features);
-        let is_survey = matches!(task.work, Work::Survey);
+        let is_survey = task.work.is_survey();
         if self.features.len() == known_features && !is_survey {
             self.dull_lessons += 1;
             return;

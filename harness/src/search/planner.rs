@@ -9,7 +9,7 @@ use everyorder_node::{Remark, TestState};
 
 use super::agenda::{Agenda, Effort};
 use super::results::{Coverage, Report, TestResult, TestStatus};
-use super::task::{Message, Overview, Task, Work};
+use super::task::{Message, Overview, Ran, Task, Work};
 use super::{DEFAULT_RUNS, Search};
 
 /// A round adds this share to the runs that a scope has had.
@@ -17,6 +17,9 @@ const GROWTH: u64 = 8;
 const LONGEST_ROUND: u64 = 1_024;
 /// After the first round only so many scopes are searched at once, since going between far checkpoints copies much memory.
 const SCOPES_IN_A_ROUND: usize = 32;
+
+/// In one file, besides that of its start.
+const MOST_FAR_SURVEYS: usize = 8;
 
 const FOR_A_PROGRAM: Effort = Effort {
     most_runs: DEFAULT_RUNS,
@@ -41,6 +44,9 @@ pub(crate) struct Planner {
     has_begun: bool,
     /// How many tests have runs in the latest round, or wait for a later one.
     open_tests: usize,
+    /// The lines that a far survey has been made for. Many tests can share one.
+    loose_sites: HashSet<u64>,
+    far_surveys: usize,
 }
 
 impl Planner {
@@ -77,6 +83,8 @@ impl Planner {
             ends_early,
             has_begun: false,
             open_tests: 0,
+            loose_sites: HashSet::new(),
+            far_surveys: 0,
         }
     }
 
@@ -99,11 +107,11 @@ impl Planner {
             }
             let surveys =
                 is_first && !search.exhaustive && agenda.has_room() && !agenda.outline.is_synchronous;
-            if surveys {
+            if surveys || (std::mem::take(&mut agenda.wants_far_survey) && agenda.has_room()) {
                 round.push(Task {
                     scope,
                     number: 1,
-                    work: Work::Survey,
+                    work: if surveys { Work::Survey } else { Work::FarSurvey },
                     watches: true,
                     is_counted: false,
                     steers: true,
@@ -137,6 +145,14 @@ impl Planner {
     }
 
     pub(crate) fn take(&mut self, task: &Task, message: &mut Message) {
+        if let Message::Ran(Ran { lesson: Some(lesson), .. }) = message
+            && (self.far_surveys < MOST_FAR_SURVEYS || self.agendas[task.scope].outline.tests.is_empty())
+            && lesson.loose_sites.iter().any(|site| !self.loose_sites.contains(site))
+        {
+            self.loose_sites.extend(&lesson.loose_sites);
+            self.far_surveys += 1;
+            self.agendas[task.scope].wants_far_survey = true;
+        }
         self.agendas[task.scope].take(task, message);
     }
 

@@ -1,9 +1,9 @@
 //! Works out the holds that would run each pair of a watched run in the other order.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use everyorder_kernel::{Choice, OpId, Question, Time, digest};
-use everyorder_node::access::{LocationKind, Pair, Site, Turn, TurnKind};
+use everyorder_node::access::{LocationKind, LooseChange, Pair, Site, Turn, TurnKind};
 
 use super::aim::{Aim, Until};
 use super::lesson::Watched;
@@ -47,6 +47,19 @@ impl Watched {
         }
         aims.extend(exact);
         aims
+    }
+
+    /// The lines of the changes that a run of this scope could hold back into a later test. What a file makes before its
+    /// first test is there for all of them.
+    pub(super) fn loose_sites(&self, runner: &Runner, scope: &Scope) -> Vec<u64> {
+        let reverser = Reverser::new(self, runner, scope);
+        let can_leak = |change: &&LooseChange| {
+            (change.is_lasting || scope.tests.is_empty())
+                && reverser.spread(&[&self.record.turns[change.turn]], 1).is_some()
+        };
+        let sites: BTreeSet<_> =
+            self.record.loose_changes.iter().filter(can_leak).map(|change| change.site.0).collect();
+        sites.into_iter().collect()
     }
 }
 

@@ -19,6 +19,7 @@ use crate::{Error, Result, Runner, Schedule, Search, Target};
 
 /// A search checks its own repeatability on this sample of its runs.
 const RUNS_BETWEEN_AUDITS: u64 = 101;
+const TESTS_IN_A_FAR_SURVEY: usize = 64;
 
 /// What is worked out about a scope when it is first searched.
 struct Prepared {
@@ -169,7 +170,7 @@ impl Searcher {
             (runner.position(&departure), Box::new(random.alone(departure, dice)))
         };
         let (start, mut chooser) = match &task.work {
-            Work::Survey | Work::Descend | Work::Saved(_) => following(&saved),
+            Work::Survey | Work::FarSurvey | Work::Descend | Work::Saved(_) => following(&saved),
             Work::Aimed { base, aim } => (
                 runner.first_departure(&aim.departures(base)),
                 Box::new(aim.chooser(base)) as Box<dyn Chooser>,
@@ -183,10 +184,14 @@ impl Searcher {
             }
         };
         if task.watches {
-            let is_survey = matches!(task.work, Work::Survey);
+            let is_survey = task.work.is_survey();
             if is_survey {
                 // What a test leaves behind races with the next.
                 runner.focus.stop_after.extend(next_tests.into_iter().flatten());
+            }
+            if matches!(task.work, Work::FarSurvey) {
+                let later = runner.baseline.tests_within(scope.end, runner.target.setup.bounds.max_delay);
+                runner.focus.stop_after.extend(later.take(TESTS_IN_A_FAR_SURVEY).cloned());
             }
             let (run, watched) = lesson::watch(runner, scope, (!is_survey).then_some(start), &mut *chooser)?;
             return Ok((run, watched.schedule.clone(), Some(watched)));
@@ -212,9 +217,12 @@ impl Searcher {
         let lesson = watched.map(|watched| {
             let features: Vec<_> =
                 watched.features().filter(|&feature| self.features.insert((task.scope, feature))).collect();
-            let is_new = !features.is_empty() || matches!(task.work, Work::Survey);
-            let aims = if is_new { watched.aims(&self.runner, &self.scopes[task.scope]) } else { Vec::new() };
-            Box::new(Lesson { schedule: watched.schedule, features, aims })
+            let is_new = !features.is_empty() || task.work.is_survey();
+            let (runner, scope) = (&self.runner, &self.scopes[task.scope]);
+            let aims = if is_new { watched.aims(runner, scope) } else { Vec::new() };
+            let is_followed = matches!(task.work, Work::Survey) && !scope.stop_after.is_empty();
+            let loose_sites = if is_followed { watched.loose_sites(runner, scope) } else { Vec::new() };
+            Box::new(Lesson { schedule: watched.schedule, features, aims, loose_sites })
         });
         let (key, details) = self.summary(&run);
         let details = (task.is_counted && !self.keys.contains(&key)).then(|| details(schedule));

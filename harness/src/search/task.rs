@@ -38,6 +38,8 @@ impl Task {
 pub(super) enum Work {
     /// The ordinary order again, to find its pairs.
     Survey,
+    /// The same through the tests that follow, for a scope with a change that nothing waits for.
+    FarSurvey,
     /// One of [`Search::first`](crate::Search::first).
     Saved(usize),
     /// The run of `base`, with a pair of it reversed.
@@ -55,6 +57,12 @@ pub(super) enum Work {
     },
     /// The exhaustive search's next path.
     Descend,
+}
+
+impl Work {
+    pub(super) fn is_survey(&self) -> bool {
+        matches!(self, Self::Survey | Self::FarSurvey)
+    }
 }
 
 /// What the ordinary run has shown.
@@ -147,4 +155,6 @@ pub(super) struct Lesson {
     pub(super) features: Vec<u64>,
     /// Ways to reverse its pairs, the most promising first. Empty if it has no new feature.
     pub(super) aims: Vec<Aim>,
+    /// In the survey of a test, the lines that make a change which neither it nor the next test waits for.
+    pub(super) loose_sites: Vec<u64>,
 }

@@ -27,3 +27,25 @@ impl Holds {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::Machine;
+    use crate::{Source, Subject, Time};
+
+    #[test]
+    fn a_late_packet_is_awaited_until_its_receiver_closes() {
+        let mut machine = Machine::answering(|_| 5_000);
+        let thread = machine.main;
+        let [near, far] = [0, 20].map(|latency| {
+            let source = machine.add_source(thread, Source::Client, Subject::None);
+            machine.post(thread, source, 0, Time::from_millis(latency));
+            source
+        });
+        assert_eq!(machine.asker.holds.until(), Time::from_millis(25));
+        machine.close(far);
+        assert_eq!(machine.asker.holds.until(), Time::from_millis(5));
+        machine.close(near);
+        assert_eq!(machine.asker.holds.until(), Time::ZERO);
+    }
+}

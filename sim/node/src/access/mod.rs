@@ -4,6 +4,7 @@
 //! Natives and Node's library touch more than that, so the record can suggest a race but never rule one out.
 
 mod hooks;
+mod loose;
 mod order;
 mod pairs;
 mod recorder;
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 
 use everyorder_kernel::{OpId, Time, digest};
 pub(crate) use hooks::{begin, begin_io, note, print, send, start, stop, use_port};
+pub use loose::LooseChange;
 pub use pairs::Pair;
 pub(crate) use recorder::Recorder;
 use rustc_hash::FxHashMap;
@@ -31,6 +33,7 @@ pub struct Record {
     pub accesses: Vec<Access>,
     /// Whether the run went on past what a record can hold.
     pub is_cut_short: bool,
+    pub loose_changes: Vec<LooseChange>,
     stretches: Vec<Stretch>,
     places: BTreeMap<Site, Place>,
     reached: Vec<Site>,

@@ -467,9 +467,17 @@ impl Recorder {
         }
     }
 
+    /// Whether it was there before the record began. What lies in no thread, such as a file, counts as that.
+    fn is_lasting(&self, Location { object, .. }: Location) -> bool {
+        let thread = self.threads.get(&((object >> Serial::BITS) as usize));
+        thread.is_none_or(|thread| object as Serial <= thread.beginnings[0].0)
+    }
+
     pub(crate) fn finish(&mut self) -> Record {
         self.is_on = false;
         let mut record = std::mem::take(&mut self.record);
+        let ends = self.threads.values().map(|thread| thread.stretch);
+        record.loose_changes = record.find_loose_changes(ends, |location| self.is_lasting(location));
         // For each location: the first turn to touch it, whether another did, and whether any changed it.
         let mut uses = FxHashMap::<Location, (usize, bool, bool)>::default();
         let mut contents = FxHashSet::default();
