@@ -99,6 +99,17 @@ const suite = (title, size, testsEach, setUp) => ({
   prints: (size) => new RegExp(`^${size * testsEach} passed, 0 failed$`, 'm'),
 });
 
+/** @type {(title: string, step: string) => Work} */
+const inEveryOrder = (title, step) => ({
+  title: `\`explore --exhaustive\`: ${title}, one after another`,
+  size: 1e4,
+  prepare(size, folder) {
+    const source = `import { writeFile } from 'node:fs/promises';\nfor (let i = 0; i < ${size}; i++) await ${step};`;
+    return ['explore', write('main.mjs', source, folder), '--exhaustive', '--runs=100'];
+  },
+  prints: () => /^PASS main.mjs: .*; complete/,
+});
+
 /** @type {Record<string, Work>} */
 const WORK = {
   tests: suite('tests in one file', 3000, 1, (size, folder) => write('main.test.cjs', testFile(size), folder)),
@@ -148,19 +159,8 @@ const WORK = {
     prints: () => /^PASS main.cjs: .*both ways/,
   },
 
-  everyOrder: {
-    title: '`explore --exhaustive`: files written, with a timer after each',
-    size: 1e4,
-    prepare(size, folder) {
-      const source = `for (let i = 0; i < ${size}; i++) {
-          await fs.writeFile('/tmp/' + i, 'x');
-          await setTimeout(5);
-        }`;
-      const imports = "import fs from 'node:fs/promises';\nimport { setTimeout } from 'node:timers/promises';\n";
-      return ['explore', write('main.mjs', imports + source, folder), '--exhaustive'];
-    },
-    prints: () => /^PASS main.mjs: .*; complete/,
-  },
+  everyFile: inEveryOrder('files written', "writeFile('/tmp/' + i, 'x')"),
+  everyTimer: inEveryOrder('timers', 'new Promise((resolve) => setTimeout(resolve, 5))'),
 
   timers: counting('timers, all pending at once', 1e6, 'for (let i = 0; i < size; i++) setTimeout(() => done++, (i * 7919) % 10_000);'),
 
