@@ -90,6 +90,12 @@ fn a_child_that_ignores_its_input_can_end_before_that_is_sent() {
 }
 
 #[test]
+fn children_that_start_together_do_not_run_in_step() {
+    let source = "for (const name of 'ab') node('setTimeout(() => console.log(Date.now() % 1000), 10)').stdout.pipe(process.stdout)";
+    project(source).run("run main.cjs").expect(0, "35\n36\n");
+}
+
+#[test]
 fn a_child_that_has_ended_gives_its_memory_back() {
     let source = "for (let n = 0; n < 60; n++) spawnSync(process.execPath, ['-e', 'globalThis.kept = Buffer.alloc(4e6, 1)']);
         console.log('all ended')";

@@ -18,6 +18,9 @@ use crate::{Ending, Program};
 
 /// From the start of Node until that of its script, on a quiet machine.
 const NODE_START_TIME: Time = Time::from_millis(24);
+/// Children that start together begin their scripts this far apart, up to a limit. No real ones keep in step for ever.
+const STAGGER: Time = Time::from_millis(1);
+const LONGEST_STAGGER: Time = Time::from_millis(8);
 
 /// What a run keeps about its children.
 #[derive(Default)]
@@ -28,6 +31,8 @@ pub(crate) struct Children {
     spares: RefCell<Vec<Js>>,
     /// How many children have become Node.
     nodes: Cell<usize>,
+    /// When the latest of them begins its script.
+    last_script: Cell<Time>,
 }
 
 impl Children {
@@ -37,6 +42,13 @@ impl Children {
 
     pub(crate) fn nodes(&self) -> usize {
         self.nodes.get()
+    }
+
+    /// When a Node that starts `now` begins its script.
+    fn book_script(&self, now: Time) -> Time {
+        let earliest = now + NODE_START_TIME;
+        self.last_script.update(|last| (last + STAGGER).clamp(earliest, earliest + LONGEST_STAGGER));
+        self.last_script.get()
     }
 }
 
@@ -141,7 +153,7 @@ impl System for Launch {
     }
 
     fn run_node(&self, thread: ThreadId, invocation: Invocation) -> ! {
-        let (world, awake) = (self.world, self.world.kernel.borrow().now() + NODE_START_TIME);
+        let (world, awake) = (self.world, self.world.children.book_script(self.world.kernel.borrow().now()));
         while world.kernel.borrow().now() < awake {
             world.kernel.borrow_mut().park(thread, awake);
             self.switch(thread);
