@@ -89,7 +89,7 @@ impl Solver {
         self.log.len()
     }
 
-    /// Withdraws all that was added since `mark`. That must follow an addition that failed.
+    /// Withdraws all that was added since `mark`. An addition that has failed must be withdrawn before the next.
     pub(super) fn undo(&mut self, mark: usize) {
         for change in self.log.drain(mark..).rev() {
             match change {

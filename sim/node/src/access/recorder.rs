@@ -478,6 +478,7 @@ impl Recorder {
         let mut record = std::mem::take(&mut self.record);
         let ends = self.threads.values().map(|thread| thread.stretch);
         record.loose_changes = record.find_loose_changes(ends, |location| self.is_lasting(location));
+        self.threads.clear();
         // For each location: the first turn to touch it, whether another did, and whether any changed it.
         let mut uses = FxHashMap::<Location, (usize, bool, bool)>::default();
         let mut contents = FxHashSet::default();
